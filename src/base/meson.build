@@ -1,0 +1,10 @@
+library_sources += files(
+  'arena.c',
+  'buffer.c',
+  'error.c',
+  'intmap.c',
+  'memory.c',
+  'string_pool.c',
+  'table.c',
+  'text.c',
+)

@@ -1,0 +1,25 @@
+includes = include_directories('.')
+library_sources = []
+library_dependencies = [
+  dependency('threads'),
+  dependency('libxxhash').partial_dependency(compile_args: true, includes: true),
+  cc.find_library('m'),
+]
+
+# A folder includes only those before it.
+foreach folder : ['base', 'profile', 'format', 'binary', 'symbolize']
+  subdir(folder)
+endforeach
+
+core = static_library('scorch_core', library_sources,
+  include_directories: includes,
+  dependencies: library_dependencies,
+  gnu_symbol_visibility: 'hidden',
+)
+core_dependency = declare_dependency(
+  link_with: core,
+  include_directories: includes,
+  dependencies: library_dependencies,
+)
+
+subdir('cli')

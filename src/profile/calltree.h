@@ -1,0 +1,41 @@
+/* A profile as it is shown: stacks merged by name under their process and grouping frames.
+ *
+ * Calls are in depth-first order with siblings sorted by name. Call 0 stands for everything, and
+ * has label 0. A tree borrows its profile, whose `grouping` and `shows_lines` decide the names. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct label {
+    string_id name; /* in the tree's `names`: unescaped, without a _[k] ending */
+    uint32_t kind;  /* enum frame_kind */
+    uint32_t frame; /* one of the profile's frames with this label, or 0 for a group */
+};
+
+struct call {
+    uint32_t label;
+    uint32_t end; /* the index after its last descendant */
+    uint64_t total;
+};
+
+struct calltree {
+    const struct profile *profile;
+    struct string_pool names;
+    TABLE(struct label) labels;
+    VECTOR(struct call) calls;
+    uint64_t *baselines; /* each call's total before, if the profile has a baseline; else NULL */
+};
+
+enum calltree_order {
+    CALLTREE_MERGED = 0,
+    CALLTREE_REVERSED = 1, /* leaves first */
+    CALLTREE_IN_TIME = 2,  /* a flame chart: siblings in time order, only neighbours merged */
+};
+
+/* `order` holds enum calltree_order bits. */
+struct calltree *calltree_build(const struct profile *profile, unsigned order);
+void calltree_free(struct calltree *tree);
+DEFINE_AUTO(struct calltree *, calltree_free)
+
+uint64_t calltree_self(const struct calltree *tree, uint32_t call);
+uint64_t calltree_baseline_self(const struct calltree *tree, uint32_t call);

@@ -1,0 +1,47 @@
+/* One level of a stack, as it is shown and saved. */
+#pragma once
+
+#include "base/string_pool.h"
+
+enum frame_kind {
+    FRAME_USER,
+    FRAME_KERNEL,  /* _[k] in folded text */
+    FRAME_JIT,     /* _[j] */
+    FRAME_INLINED, /* _[i]; its address is that of the frame it was inlined into */
+    FRAME_WAKER,   /* _[w] */
+    FRAME_MARKER,  /* a statement about the stack, not code */
+    FRAME_GROUP,   /* a process, thread, CPU or cgroup above the stack */
+};
+
+enum language { LANGUAGE_NATIVE, LANGUAGE_JAVA, LANGUAGE_PYTHON, LANGUAGE_JAVASCRIPT };
+
+/* Outermost markers. */
+#define MARKER_TRUNCATED "[truncated]" /* the stack did not reach its root */
+#define MARKER_OVERFLOW "[overflow]"   /* new stacks that came after the memory cap */
+/* Leaf markers of off-CPU time. What lies under one is cold. */
+#define MARKER_BLOCKED "[blocked]"
+#define MARKER_RUNNABLE "[waiting for CPU]"
+/* Between a sleeper's stack and its waker's. */
+#define MARKER_WAKER "--"
+
+/* Interned by its bytes. Whatever is unknown is 0. */
+struct frame {
+    uint64_t address; /* in the module's own address space */
+    string_id name;   /* whole and unescaped, without a _[k] ending */
+    string_id file;
+    uint32_t line;
+    uint32_t module;
+    uint32_t kind;     /* enum frame_kind */
+    uint32_t language; /* enum language */
+};
+
+struct module {
+    string_id path;
+    string_id build_id; /* in hexadecimal */
+};
+
+/* "_[k]" and the like, or "". */
+static inline const char *frame_kind_suffix(enum frame_kind kind) {
+    static const char *const suffixes[] = {"", "_[k]", "_[j]", "_[i]", "_[w]", "", ""};
+    return suffixes[kind];
+}

@@ -1,0 +1,4 @@
+library_sources += files(
+  'profile.c',
+  'summary.c',
+)

@@ -1,0 +1,97 @@
+/* A profile: weights on stacks, with who ran them and, if asked for, when.
+ *
+ * Stacks are paths in a tree of interned (parent, frame) nodes, so a stack seen before allocates
+ * nothing, and a parent's id is always below its children's. Id 0 of frames, modules and origins
+ * means "none"; node 0 is the empty stack. */
+#pragma once
+
+#include "profile/frame.h"
+#include "profile/summary.h"
+
+#define ROOT_NODE 0
+
+struct stack_node {
+    uint32_t parent, frame;
+};
+
+/* Who ran a stack. Whatever is unknown is 0. Folded input has none: its first frame says it. */
+struct origin {
+    string_id process, thread, cgroup;
+    uint32_t pid, tid;
+    uint32_t cpu_plus_one;
+};
+
+struct count {
+    uint32_t origin, node;
+    uint64_t weight;
+    uint64_t baseline; /* the "before" weight of a comparison */
+};
+
+/* One sample in time. The moments of a count add up to its weight. */
+struct moment {
+    uint64_t offset_ns; /* since the profile's start */
+    uint64_t weight;
+    uint32_t count;
+};
+
+struct profile_label {
+    string_id key, value;
+};
+
+enum grouping { BY_PID = 1, BY_THREAD = 2, BY_CPU = 4, BY_CGROUP = 8 };
+
+struct profile {
+    struct string_pool strings;
+    TABLE(struct module) modules;
+    TABLE(struct frame) frames;
+    TABLE(struct stack_node) nodes;
+    TABLE(struct origin) origins;
+    TABLE(struct count) counts;
+
+    bool keeps_timeline; /* set before adding weights */
+    VECTOR(struct moment) timeline;
+
+    bool has_baseline;
+    unsigned decimals; /* weights are in units of 10^-decimals, so fractions stay exact */
+
+    string_id event; /* "cpu", "offcpu", "wall", "alloc", "leak" or an event's name */
+    string_id unit;  /* "samples", "microseconds", "bytes", "events"... */
+    string_id title; /* a picture's title and palette, unless the user names others */
+    string_id palette;
+    string_id target;                    /* what was recorded, in words */
+    VECTOR(struct profile_label) labels; /* host, and those of --label */
+    uint64_t start_unix_ns, duration_ns;
+    uint32_t frequency;
+    struct summary summary;
+
+    /* How stacks are shown. Saved along with them. */
+    unsigned grouping; /* enum grouping bits */
+    bool shows_lines;
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+DEFINE_AUTO(struct profile *, profile_free)
+
+static inline string_id profile_string(struct profile *profile, const char *text) {
+    return string_pool_add(&profile->strings, text);
+}
+
+static inline const char *profile_text(const struct profile *profile, string_id id) {
+    return string_pool_text(&profile->strings, id);
+}
+
+uint32_t profile_module(struct profile *profile, const char *path, const char *build_id);
+uint32_t profile_frame(struct profile *profile, const struct frame *frame);
+uint32_t profile_named_frame(struct profile *profile, const char *name, enum frame_kind kind);
+uint32_t profile_origin(struct profile *profile, const struct origin *origin);
+/* The node for `frame` called from `parent`. */
+uint32_t profile_node(struct profile *profile, uint32_t parent, uint32_t frame);
+
+/* Adds weight and returns the count's id. */
+uint32_t profile_add(struct profile *profile, uint32_t origin, uint32_t node, uint64_t weight);
+/* The same, and notes the time if the profile keeps a timeline. */
+void profile_add_at(struct profile *profile, uint32_t origin, uint32_t node, uint64_t weight,
+                    uint64_t offset_ns);
+
+uint64_t profile_total(const struct profile *profile);

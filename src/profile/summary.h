@@ -1,0 +1,35 @@
+/* How far a recording can be trusted: the figures that the terminal, --stats and every saved or
+ * drawn form show alike. Counters add up when profiles are merged. */
+#pragma once
+
+#include "base/vector.h"
+
+/* The names are the keys of --stats and of saved profiles. */
+#define SUMMARY_COUNTERS(X)                                                                        \
+    X(samples)      /* kept: whole + truncated + outside */                                        \
+    X(whole)        /* reached their root */                                                       \
+    X(joined)       /* of the whole ones: completed from memory read after the sample */           \
+    X(truncated)    /* did not */                                                                  \
+    X(outside)      /* from outside our PID namespace, their stacks unread */                      \
+    X(lost)         /* taken by the kernel and dropped */                                          \
+    X(throttled)    /* not taken, because the kernel held the event back */                        \
+    X(shortened)    /* kept with a smaller stack dump, under pressure */                           \
+    X(frames)       /* frames of code, summed over samples */                                      \
+    X(named_frames) /* of those, with a name */                                                    \
+    X(cpu_time_ns)  /* the target's CPU time, measured apart from sampling; 0 if unknown */        \
+    X(sampled_ns)   /* the part of it that the samples stand for */
+
+struct summary {
+    bool present; /* false for a profile that scorch did not record */
+#define X(name) uint64_t name;
+    SUMMARY_COUNTERS(X)
+#undef X
+    string_list notes; /* one line each: what is missing, how much, and the remedy */
+};
+
+struct profile;
+
+/* The lines of the closing summary, notes included. Not yet escaped for any medium. */
+string_list summary_lines(const struct profile *profile);
+
+void summary_merge(struct summary *into, const struct summary *from);

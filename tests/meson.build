@@ -1,0 +1,6 @@
+# Every unit/test_*.c is a cmocka program, run by unit/test_cmocka.py.
+cmocka = dependency('cmocka')
+listing = run_command('find', 'unit', '-name', 'test_*.c', check: true)
+foreach source : listing.stdout().split()
+  executable(import('fs').stem(source), source, dependencies: [core_dependency, cmocka])
+endforeach
