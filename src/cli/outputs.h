@@ -1,0 +1,33 @@
+/* The -o files of a subcommand, with the shaping and drawing flags that apply to them. */
+#pragma once
+
+#include "cli/flags.h"
+#include "profile/profile.h"
+
+struct outputs;
+
+struct outputs *outputs_new(void);
+void outputs_free(struct outputs *outputs);
+DEFINE_AUTO(struct outputs *, outputs_free)
+
+struct flag_group outputs_file_flags(struct outputs *outputs);  /* -o, --format */
+struct flag_group outputs_shape_flags(struct outputs *outputs); /* --by, --only, --focus... */
+struct flag_group outputs_draw_flags(struct outputs *outputs);  /* --title, --colors... */
+
+/* The paths given so far; "-" is standard output. They may be changed between writes. */
+string_list *outputs_paths(struct outputs *outputs);
+/* Picks each path's format, and fails unless every one can be written. Creates nothing. */
+MUST_USE struct error *outputs_check(struct outputs *outputs);
+
+/* What a profile must keep for these outputs. Valid after outputs_check. */
+struct output_needs {
+    bool timeline;
+    bool lines;       /* files and lines, shown or not */
+    unsigned origins; /* enum grouping bits */
+};
+struct output_needs outputs_needs(const struct outputs *outputs);
+
+/* Shapes the profile in place and writes every output; one that fails does not stop the others.
+ * Appends the paths that were written to `written`, which may be NULL. */
+MUST_USE struct error *outputs_write(struct outputs *outputs, struct profile *profile,
+                                     string_list *written);

@@ -1,0 +1,46 @@
+/* Addresses to names, for native and kernel code. Belongs to one thread.
+ *
+ * Each distinct address is resolved once. Results stay valid until their binary is forgotten. */
+#pragma once
+
+#include "binary/binary.h"
+#include "binary/debug_options.h"
+
+struct symbolizer_options {
+    const struct debug_options *debug; /* borrowed */
+    bool inlines, lines;
+};
+
+struct symbol {
+    const char *name; /* demangled; "module+0xSTART" if there is none */
+    const char *file; /* or NULL */
+    uint32_t line;
+};
+
+struct resolution {
+    const struct symbol *symbols; /* the function, then what was inlined into it, outermost first */
+    uint32_t count;               /* at least 1 */
+    bool named;
+    const char *module; /* of kernel code only: "[kernel]" or a module's name in brackets */
+};
+
+struct symbolizer;
+
+struct symbolizer *symbolizer_new(const struct symbolizer_options *options);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+/* `address` lies inside the instruction: the caller has taken 1 off a return address. */
+struct resolution symbolizer_native(struct symbolizer *symbolizer, const struct binary *binary,
+                                    uint64_t address);
+struct resolution symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address);
+
+/* Why names are missing from a binary (NULL: the kernel), and what would bring them back. */
+struct diagnosis {
+    const char *cause;  /* follows the file's name: "has no symbols" */
+    const char *remedy; /* "install its debug package or pass --debuginfod" */
+    bool always_tell;   /* debug information is there but unreadable, even if names are whole */
+};
+struct diagnosis symbolizer_diagnose(struct symbolizer *symbolizer, const struct binary *binary);
+
+/* Must be called before a binary is freed. */
+void symbolizer_forget(struct symbolizer *symbolizer, const struct binary *binary);
