@@ -1,0 +1,16 @@
+library_dependencies += [
+  dependency('libdw'),
+  dependency('libelf'),
+  dependency('liblzma'),
+  dependency('libzstd'),
+  dependency('zlib'),
+]
+library_sources += files(
+  'binary.c',
+  'debug_file.c',
+  'elf_file.c',
+  'fde_table.c',
+  'frame_info.c',
+  'range_index.c',
+  'section.c',
+)

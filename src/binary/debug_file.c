@@ -1,0 +1,202 @@
+#include "binary/debug_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <lzma.h>
+#include <sys/syscall.h>
+
+#include "base/text.h"
+
+#define SYSTEM_FOLDER "/usr/lib/debug"
+enum { LARGEST_EMBEDDED = 64 << 20, XZ_MEMORY = 128 << 20 };
+
+/* One search's state. Once `found` is set, further candidates are passed over. */
+struct hunt {
+    const struct debug_search *search;
+    bool (*accept)(struct elf_file *, void *context);
+    void *context;
+    struct elf_file *found;
+};
+
+/* A handle that has not opened the file yet: opening a device or a FIFO can act or block. */
+static int locate(int root, const char *path) {
+    if (root < 0)
+        return open(path, O_PATH | O_CLOEXEC);
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    int handle = syscall(SYS_openat2, root, path, &how, sizeof(how));
+    /* Before Linux 5.6, or under seccomp. A link may then leave the root, but not change identity.
+     */
+    if (handle < 0 && (errno == ENOSYS || errno == EPERM))
+        handle = openat(root, path + strspn(path, "/"), how.flags);
+    return handle;
+}
+
+static void consider(struct hunt *hunt, int file, const char *path) {
+    AUTO(elf_file_close) struct elf_file *elf = elf_file_adopt(file);
+    char **rejected = hunt->search->rejected;
+    if (elf && hunt->accept(elf, hunt->context))
+        hunt->found = TAKE(elf);
+    else if (rejected && !*rejected)
+        *rejected = xstrdup(path);
+}
+
+static void try_path(struct hunt *hunt, int root, const char *path) {
+    AUTO(close) int handle = hunt->found ? -1 : locate(root, path);
+    struct stat status;
+    const struct stat *own = &hunt->search->binary->status;
+    if (handle < 0 || fstat(handle, &status) != 0 ||
+        (status.st_dev == own->st_dev && status.st_ino == own->st_ino))
+        return;
+    /* Files in /proc have no size, and reading some of them consumes or blocks. */
+    bool is_safe = S_ISREG(status.st_mode) && status.st_size > 0;
+    AUTO(free) char *link = xasprintf("/proc/self/fd/%d", handle);
+    consider(hunt, is_safe ? open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1, path);
+}
+
+/* Where the process itself would look. */
+static PRINTF_LIKE(2, 3) void try_in_root(struct hunt *hunt, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO(free) char *path = xvasprintf(format, arguments);
+    va_end(arguments);
+    try_path(hunt, hunt->search->binary->root, path);
+}
+
+/* Under each --debug-dir, then the process's system folder, then ours. */
+static PRINTF_LIKE(2, 3) void try_in_folders(struct hunt *hunt, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO(free) char *name = xvasprintf(format, arguments);
+    va_end(arguments);
+    const char *relative = name + strspn(name, "/");
+    if (hunt->search->options) {
+        VECTOR_EACH(folder, &hunt->search->options->folders) {
+            AUTO(free) char *path = xasprintf("%s/%s", *folder, relative);
+            try_path(hunt, -1, path);
+        }
+    }
+    AUTO(free) char *path = xasprintf(SYSTEM_FOLDER "/%s", relative);
+    try_path(hunt, hunt->search->binary->root, path);
+    if (hunt->search->binary->root >= 0)
+        try_path(hunt, -1, path);
+}
+
+static void try_build_id(struct hunt *hunt, const char *build_id) {
+    if (*build_id)
+        try_in_folders(hunt, ".build-id/%.2s/%s.debug", build_id, build_id + 2);
+}
+
+static void try_fetching(struct hunt *hunt, const char *build_id) {
+    const struct debug_search *search = hunt->search;
+    int file = !hunt->found && search->fetch && *build_id
+                   ? search->fetch(search->fetch_context, build_id)
+                   : -1;
+    if (file >= 0)
+        consider(hunt, file, "from debuginfod");
+}
+
+/* With its final slash, or "". */
+static char *folder_of(const char *path) {
+    return xstrndup(path, path_last_part(path) - path);
+}
+
+struct identity {
+    const char *build_id;
+    uint32_t checksum; /* counts only where there is no build id */
+};
+
+static bool has_identity(struct elf_file *elf, void *context) {
+    const struct identity *identity = context;
+    if (*identity->build_id ? strcmp(elf_file_build_id(elf), identity->build_id) != 0
+                            : elf_file_checksum(elf) != identity->checksum)
+        return false;
+    return elf_file_find_section(elf, ".symtab") || elf_file_find_section(elf, ".debug_info") ||
+           elf_file_find_section(elf, ".debug_str");
+}
+
+struct elf_file *debug_file_find(const struct debug_search *search, struct elf_file *elf) {
+    struct cursor link = section_bytes(elf_file_find_section(elf, ".gnu_debuglink"), 0, PATH_MAX);
+    const char *name = cursor_string(&link);
+    cursor_take(&link, 3 - strlen(name) % 4);
+    struct identity identity = {search->binary->build_id, cursor_u32(&link)};
+    struct hunt hunt = {search, has_identity, &identity};
+
+    try_build_id(&hunt, identity.build_id);
+    AUTO(free) char *folder = folder_of(search->binary->path);
+    if (*name && !link.failed) {
+        try_in_root(&hunt, "%s%s", folder, name);
+        try_in_root(&hunt, "%s.debug/%s", folder, name);
+        try_in_folders(&hunt, "%s%s", folder, name);
+        try_in_folders(&hunt, "%s", name);
+    }
+    if (*identity.build_id) {
+        /* Where people put a debug file or an unstripped copy that nothing links to. */
+        const char *own_name = path_last_part(search->binary->path);
+        try_in_root(&hunt, "%s.debug", search->binary->path);
+        try_in_folders(&hunt, "%s.debug", own_name);
+        try_in_folders(&hunt, "%s", own_name);
+    }
+    try_fetching(&hunt, identity.build_id);
+    return hunt.found;
+}
+
+struct elf_file *debug_file_embedded(struct elf_file *elf) {
+    struct cursor packed =
+        section_bytes(elf_file_find_section(elf, ".gnu_debugdata"), 0, LARGEST_EMBEDDED);
+    AUTO(free) uint8_t *bytes = packed.failed ? NULL : malloc(LARGEST_EMBEDDED);
+    uint64_t memory = XZ_MEMORY;
+    size_t consumed = 0, size = 0;
+    if (!bytes || lzma_stream_buffer_decode(&memory, 0, NULL, packed.at, &consumed, packed.left,
+                                            bytes, &size, LARGEST_EMBEDDED) != LZMA_OK)
+        return NULL;
+    return elf_file_adopt(memory_file(bytes, size));
+}
+
+struct elf_file *debug_file_find_shared(const struct debug_search *search,
+                                        struct elf_file *debug_file) {
+    struct cursor link =
+        section_bytes(elf_file_find_section(debug_file, ".gnu_debugaltlink"), 0, PATH_MAX);
+    const char *name = cursor_string(&link);
+    if (!link.left)
+        return NULL;
+    AUTO(free) char *build_id = hexadecimal(link);
+    struct hunt hunt = {search, has_identity, &(struct identity){build_id}};
+
+    try_build_id(&hunt, build_id);
+    AUTO(free) char *folder = folder_of(search->binary->path);
+    try_in_root(&hunt, "%s%s", *name == '/' ? "" : folder, name);
+    /* Distributions keep these in one folder, and refer to it from various depths. */
+    const char *usual = strstr(name, ".dwz/");
+    try_in_folders(&hunt, "%s", usual ? usual : path_last_part(name));
+    try_fetching(&hunt, build_id);
+    return hunt.found;
+}
+
+static bool is_package(struct elf_file *elf, void *context) {
+    return elf_file_find_section(elf, ".debug_cu_index");
+}
+
+struct elf_file *debug_file_find_package(const struct debug_search *search) {
+    struct hunt hunt = {search, is_package};
+    try_in_root(&hunt, "%s.dwp", search->binary->path);
+    try_in_folders(&hunt, "%s.dwp", search->binary->path);
+    try_in_folders(&hunt, "%s.dwp", path_last_part(search->binary->path));
+    return hunt.found;
+}
+
+struct elf_file *debug_file_find_split(const struct debug_search *search, const char *folder,
+                                       const char *name,
+                                       bool (*accept)(struct elf_file *, void *context),
+                                       void *context) {
+    struct hunt hunt = {search, accept, context};
+    AUTO(free) char *beside = folder_of(search->binary->path);
+    try_in_root(&hunt, "%s/%s", *name == '/' ? "" : folder, name);
+    try_in_root(&hunt, "%s%s", beside, name);
+    try_in_root(&hunt, "%s%s", beside, path_last_part(name));
+    try_in_folders(&hunt, "%s", name);
+    try_in_folders(&hunt, "%s", path_last_part(name));
+    return hunt.found;
+}
