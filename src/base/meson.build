@@ -4,6 +4,7 @@ library_sources += files(
   'error.c',
   'intmap.c',
   'memory.c',
+  'output_file.c',
   'string_pool.c',
   'table.c',
   'text.c',

@@ -44,3 +44,6 @@ flag_parser flag_text;      /* const char * */
 flag_parser flag_text_list; /* string_list, one item for each use */
 flag_parser flag_count;     /* uint64_t above zero */
 flag_parser flag_duration;  /* uint64_t nanoseconds, from "30", "1.5s", "250ms", "5m", "2h" */
+
+/* What flag_duration accepts, and zero. */
+bool parse_duration(const char *text, uint64_t *nanoseconds);

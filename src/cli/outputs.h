@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "profile/profile.h"
+#include "format/save.h"
+#include "profile/shape.h"
 
 struct outputs;
 
@@ -16,6 +17,10 @@ struct flag_group outputs_draw_flags(struct outputs *outputs);  /* --title, --co
 
 /* The paths given so far; "-" is standard output. They may be changed between writes. */
 string_list *outputs_paths(struct outputs *outputs);
+struct shape *outputs_shape(struct outputs *outputs);
+struct save_options *outputs_save_options(struct outputs *outputs);
+/* Makes `format` that of standard output, and writes there unless -o was given. */
+void outputs_default_to_stdout(struct outputs *outputs, enum format format);
 /* Picks each path's format, and fails unless every one can be written. Creates nothing. */
 MUST_USE struct error *outputs_check(struct outputs *outputs);
 
@@ -31,3 +36,6 @@ struct output_needs outputs_needs(const struct outputs *outputs);
  * Appends the paths that were written to `written`, which may be NULL. */
 MUST_USE struct error *outputs_write(struct outputs *outputs, struct profile *profile,
                                      string_list *written);
+/* The same for a profile that is already shaped. */
+MUST_USE struct error *outputs_save(struct outputs *outputs, const struct profile *profile,
+                                    string_list *written);

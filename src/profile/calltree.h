@@ -39,3 +39,11 @@ DEFINE_AUTO(struct calltree *, calltree_free)
 
 uint64_t calltree_self(const struct calltree *tree, uint32_t call);
 uint64_t calltree_baseline_self(const struct calltree *tree, uint32_t call);
+
+static inline const char *calltree_label_name(const struct calltree *tree, uint32_t label) {
+    return string_pool_text(&tree->names, tree->labels.items[label].name);
+}
+
+#define CALLTREE_EACH_CHILD(child, tree, parent)                                                   \
+    for (uint32_t child = (parent) + 1; child < (tree)->calls.items[parent].end;                   \
+         child = (tree)->calls.items[child].end)

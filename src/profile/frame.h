@@ -45,3 +45,14 @@ static inline const char *frame_kind_suffix(enum frame_kind kind) {
     static const char *const suffixes[] = {"", "_[k]", "_[j]", "_[i]", "_[w]", "", ""};
     return suffixes[kind];
 }
+
+/* For formats that keep no kinds. */
+static inline bool frame_name_is_marker(const char *name) {
+    static const char *const markers[] = {MARKER_TRUNCATED, MARKER_OVERFLOW, MARKER_BLOCKED,
+                                          MARKER_RUNNABLE, MARKER_WAKER};
+    for (size_t at = 0; at < ARRAY_LENGTH(markers); at++) {
+        if (strcmp(name, markers[at]) == 0)
+            return true;
+    }
+    return false;
+}

@@ -38,6 +38,13 @@ struct profile_label {
     string_id key, value;
 };
 
+/* What a comparison knows besides its two columns of weights. See change.h. */
+struct baseline {
+    uint64_t samples, samples_after; /* behind each side's weights; 0 if they are the weights */
+    bool is_absolute;                /* not normalised for unequal lengths */
+    bool shows_self;                 /* colour by the change in self weight, not inclusive */
+};
+
 enum grouping { BY_PID = 1, BY_THREAD = 2, BY_CPU = 4, BY_CGROUP = 8 };
 
 struct profile {
@@ -52,6 +59,7 @@ struct profile {
     VECTOR(struct moment) timeline;
 
     bool has_baseline;
+    struct baseline baseline;
     unsigned decimals; /* weights are in units of 10^-decimals, so fractions stay exact */
 
     string_id event; /* "cpu", "offcpu", "wall", "alloc", "leak" or an event's name */

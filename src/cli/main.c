@@ -1,0 +1,44 @@
+#include "base/text.h"
+#include "cli/commands.h"
+
+static const struct {
+    const char *name;
+    command *run;
+} subcommands[] = {
+    {"record", command_record},
+    {"doctor", command_doctor},
+    {"render", command_render},
+    {"collapse", command_collapse},
+};
+
+static struct error *dispatch(int argc, char **argv, int *status) {
+    const char *first = argc > 1 ? argv[1] : "";
+    if (strcmp(first, "--version") == 0) {
+        puts("scorch " SCORCH_VERSION);
+        return NULL;
+    }
+    for (size_t at = 0; at < ARRAY_LENGTH(subcommands); at++) {
+        if (strcmp(first, subcommands[at].name) == 0)
+            return subcommands[at].run(argc - 1, argv + 1, status);
+    }
+    return command_record(argc, argv, status);
+}
+
+void print_message(const char *message) {
+    AUTO(free) char *copy = xstrdup(message);
+    AUTO_VECTOR buffer text = {0};
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+        text_append_printable(&text, line);
+        buffer_append_char(&text, '\n');
+    }
+    fprintf(stderr, "scorch: %s", buffer_text(&text));
+}
+
+int main(int argc, char **argv) {
+    int status = 0;
+    AUTO(error_free) struct error *error = dispatch(argc, argv, &status);
+    if (!error)
+        return status;
+    print_message(error->message);
+    return status ?: error->is_usage ? 2 : 1;
+}

@@ -1,0 +1,149 @@
+#include "cli/outputs.h"
+
+#include "base/output_file.h"
+#include "cli/draw_flags.h"
+#include "cli/shape_flags.h"
+
+struct format_choice {
+    bool is_given;
+    enum format format;
+};
+
+struct outputs {
+    string_list paths;
+    struct format_choice named; /* by --format */
+    enum format usual;
+    struct shape shape;
+    struct save_options save;
+};
+
+struct outputs *outputs_new(void) {
+    return NEW(struct outputs);
+}
+
+void outputs_free(struct outputs *outputs) {
+    if (!outputs)
+        return;
+    string_list_free(&outputs->paths);
+    shape_free(&outputs->shape);
+    free(outputs);
+}
+
+static struct error *parse_format(void *field, const char *value) {
+    struct format_choice *choice = field;
+    choice->is_given = true;
+    return format_from_name(value, &choice->format);
+}
+
+struct flag_group outputs_file_flags(struct outputs *outputs) {
+    static const struct flag flags[] = {
+        {'o', "output", "FILE",
+         "where to write; may be repeated. The ending picks the format: .svg, .html, .folded, "
+         ".pb.gz (pprof), .speedscope.json, .txt",
+         flag_text_list, offsetof(struct outputs, paths)},
+        {0, "format", "NAME",
+         "for -o - and other endings: svg, html, folded, pprof, speedscope or text", parse_format,
+         offsetof(struct outputs, named)},
+        {0, "timestamps", NULL, "keep each sample's time in pprof files", flag_switch,
+         offsetof(struct outputs, save.timestamps)},
+        {0},
+    };
+    return (struct flag_group){"Output", flags, outputs};
+}
+
+struct flag_group outputs_shape_flags(struct outputs *outputs) {
+    return (struct flag_group){"Shaping", shape_flags, &outputs->shape};
+}
+
+struct flag_group outputs_draw_flags(struct outputs *outputs) {
+    return (struct flag_group){"Drawing", draw_flags, &outputs->save.draw};
+}
+
+string_list *outputs_paths(struct outputs *outputs) {
+    return &outputs->paths;
+}
+
+struct shape *outputs_shape(struct outputs *outputs) {
+    return &outputs->shape;
+}
+
+struct save_options *outputs_save_options(struct outputs *outputs) {
+    return &outputs->save;
+}
+
+void outputs_default_to_stdout(struct outputs *outputs, enum format format) {
+    outputs->usual = format;
+    if (!outputs->paths.count)
+        vector_push(&outputs->paths, xstrdup("-"));
+}
+
+static struct error *format_of(const struct outputs *outputs, const char *path,
+                               enum format *format) {
+    struct error *error = format_from_path(path, format);
+    if (error && (outputs->named.is_given || strcmp(path, "-") == 0 ||
+                  text_starts_with(path, "/dev/"))) {
+        error_free(TAKE(error));
+        *format = outputs->named.is_given ? outputs->named.format : outputs->usual;
+    }
+    if (error) {
+        AUTO(error_free) struct error *cause = error;
+        return error_usage("%s, or pass --format", cause->message);
+    }
+    return NULL;
+}
+
+struct error *outputs_check(struct outputs *outputs) {
+    TRY(shape_check(&outputs->shape));
+    VECTOR_EACH(path, &outputs->paths) {
+        enum format format;
+        TRY(format_of(outputs, *path, &format));
+        if (format == FORMAT_PPROF && strcmp(*path, "-") == 0 && isatty(STDOUT_FILENO))
+            return error_usage("pprof is binary: redirect it, or pass -o FILE.pb.gz");
+        TRY(output_file_check(*path));
+    }
+    return NULL;
+}
+
+struct output_needs outputs_needs(const struct outputs *outputs) {
+    struct output_needs needs = {
+        .timeline = shape_has_range(&outputs->shape) || outputs->save.timestamps,
+        .lines = outputs->shape.shows_lines,
+        .origins = outputs->shape.grouping,
+    };
+    VECTOR_EACH(path, &outputs->paths) {
+        enum format format = FORMAT_SVG;
+        error_free(format_of(outputs, *path, &format));
+        needs.timeline |= format == FORMAT_HTML || format == FORMAT_SPEEDSCOPE;
+        needs.lines |= format == FORMAT_PPROF || format == FORMAT_HTML;
+        if (format == FORMAT_PPROF)
+            needs.origins |= BY_PID | BY_THREAD | BY_CPU | BY_CGROUP;
+        else if (format == FORMAT_HTML || format == FORMAT_SPEEDSCOPE)
+            needs.origins |= BY_PID | BY_THREAD;
+    }
+    return needs;
+}
+
+struct error *outputs_save(struct outputs *outputs, const struct profile *profile,
+                           string_list *written) {
+    struct error *failure = NULL;
+    VECTOR_EACH(path, &outputs->paths) {
+        enum format format;
+        struct error *error = format_of(outputs, *path, &format)
+                                  ?: profile_save(*path, profile, format, &outputs->save);
+        if (!error && written)
+            vector_push(written, xstrdup(*path));
+        if (error && failure) {
+            AUTO(free) char *earlier = failure->message;
+            failure->message = xasprintf("%s; %s", earlier, error->message);
+            error_free(TAKE(error));
+        }
+        failure = failure ?: error;
+    }
+    return failure;
+}
+
+struct error *outputs_write(struct outputs *outputs, struct profile *profile,
+                            string_list *written) {
+    TRY(shape_apply(&outputs->shape, profile));
+    return outputs_save(outputs, profile, written);
+}

@@ -1,0 +1,231 @@
+#include <inttypes.h>
+
+#include "format/folded.h"
+#include "profile/weight.h"
+
+struct number {
+    uint64_t digits;
+    unsigned decimals;
+};
+
+/* A line that ends in two numbers. The first is part of the leaf's name ("Thread 7") unless every
+ * line of the file turns out to have two. */
+struct undecided_line {
+    uint32_t parent;
+    string_id leaf; /* with the first number */
+    struct number before, after;
+};
+
+/* A frame of the previous line. */
+struct known_frame {
+    uint32_t end; /* the offset after its semicolon */
+    uint32_t node;
+};
+
+struct reader {
+    struct input *input;
+    struct profile *profile;
+    uint64_t total;
+    bool has_one_count;
+    VECTOR(struct undecided_line) undecided;
+    struct string_pool names;
+    VECTOR(uint32_t) frames; /* by name */
+    buffer previous;
+    VECTOR(struct known_frame) known;
+};
+
+static void reader_free(struct reader *reader) {
+    vector_free(&reader->undecided);
+    string_pool_free(&reader->names);
+    vector_free(&reader->frames);
+    vector_free(&reader->previous);
+    vector_free(&reader->known);
+}
+
+static bool parse_number(struct span text, struct number *number) {
+    const char *point = memchr(text.start, '.', span_length(text));
+    *number = (struct number){0};
+    if (!span_to_integer((struct span){text.start, point ?: text.end}, &number->digits))
+        return false;
+    while (point && text.end[-1] == '0')
+        text.end--;
+    for (const char *at = point ? point + 1 : text.end; at < text.end; at++) {
+        if (!is_digit(*at) || number->digits > INT64_MAX / 10)
+            return false;
+        if (number->decimals < MAX_DECIMALS) {
+            number->digits = number->digits * 10 + (*at - '0');
+            number->decimals++;
+        } else if (at == point + 1 + MAX_DECIMALS) {
+            number->digits += *at >= '5';
+        }
+    }
+    return true;
+}
+
+/* Removes a last word that is a number. A count alone has an empty stack only after a space. */
+static bool take_number(struct span *line, struct number *number) {
+    struct span rest = *line, word = span_take_last_word(&rest);
+    if (word.start == line->start || !parse_number(word, number))
+        return false;
+    *line = rest;
+    return true;
+}
+
+static bool is_comment(struct span line) {
+    struct number number;
+    return span_starts_with(line, "#") &&
+           (!take_number(&line, &number) || is_blank(line.start[1]) || line.start[1] == '#');
+}
+
+bool folded_is_stack_line(struct span line) {
+    struct number number;
+    line = span_trimmed(line);
+    return !is_comment(line) && take_number(&line, &number);
+}
+
+uint32_t folded_frame(struct profile *profile, struct span name) {
+    struct frame frame = {0};
+    for (enum frame_kind kind = FRAME_KERNEL; kind <= FRAME_WAKER && !frame.kind; kind++) {
+        if (span_ends_with(name, frame_kind_suffix(kind))) {
+            name.end -= strlen(frame_kind_suffix(kind));
+            frame.kind = kind;
+        }
+    }
+    frame.name = string_pool_add_bytes(&profile->strings, name.start, span_length(name));
+    if (!frame.kind && frame_name_is_marker(profile_text(profile, frame.name)))
+        frame.kind = FRAME_MARKER;
+    return profile_frame(profile, &frame);
+}
+
+static uint32_t add_node(struct reader *reader, uint32_t parent, struct span name) {
+    string_id id = string_pool_add_bytes(&reader->names, name.start, span_length(name));
+    if (!id)
+        return parent;
+    while (reader->frames.count <= id)
+        vector_push(&reader->frames, 0);
+    uint32_t *frame = &reader->frames.items[id];
+    if (!*frame)
+        *frame = folded_frame(reader->profile, name);
+    return profile_node(reader->profile, parent, *frame);
+}
+
+static size_t shared_length(const char *left, const char *right, size_t limit) {
+    size_t length = 0;
+    while (length + 16 <= limit && memcmp(left + length, right + length, 16) == 0)
+        length += 16;
+    while (length < limit && left[length] == right[length])
+        length++;
+    return length;
+}
+
+/* Leaves the leaf in `stack`. Sorted lines mostly repeat the one before, and skip that part. */
+static struct error *add_callers(struct reader *reader, struct span *stack, uint32_t *node) {
+    const char *start = stack->start;
+    size_t shared = shared_length(start, buffer_text(&reader->previous),
+                                  MIN(span_length(*stack), reader->previous.count));
+    while (reader->known.count && vector_last(&reader->known)->end > shared)
+        reader->known.count--;
+    reader->previous.count = shared;
+    buffer_append(&reader->previous, start + shared, span_length(*stack) - shared);
+
+    struct known_frame last =
+        reader->known.count ? *vector_last(&reader->known) : (struct known_frame){0};
+    stack->start += last.end;
+    for (const char *end; (end = memchr(stack->start, ';', span_length(*stack)));) {
+        if (reader->known.count + 1 >= MAX_STACK_DEPTH)
+            return input_too_deep(reader->input);
+        last.node = add_node(reader, last.node, (struct span){stack->start, end});
+        stack->start = end + 1;
+        last.end = stack->start - start;
+        vector_push(&reader->known, last);
+    }
+    *node = last.node;
+    return NULL;
+}
+
+static bool scale_up(uint64_t *value, unsigned decimals) {
+    return !__builtin_mul_overflow(*value, weight_scale(decimals), value) && *value <= INT64_MAX;
+}
+
+static struct error *add_weights(struct reader *reader, uint32_t node, struct number before,
+                                 struct number after) {
+    struct profile *profile = reader->profile;
+    unsigned decimals = MAX(profile->decimals, MAX(before.decimals, after.decimals));
+    if (!scale_up(&reader->total, decimals - profile->decimals) ||
+        !scale_up(&before.digits, decimals - before.decimals) ||
+        !scale_up(&after.digits, decimals - after.decimals) ||
+        !profile_raise_decimals(profile, decimals) ||
+        before.digits + after.digits > INT64_MAX - reader->total)
+        return error_new("line %" PRIu64 ": the counts add up to more than 63 bits can hold",
+                         reader->input->line_number);
+    reader->total += before.digits + after.digits;
+    if (profile->has_baseline) {
+        uint32_t count = profile_add(profile, 0, node, after.digits);
+        profile->counts.items[count].baseline += before.digits;
+    } else {
+        profile_add_at(profile, 0, node, after.digits, 0);
+    }
+    return NULL;
+}
+
+static struct error *decide(struct reader *reader, bool has_two_counts) {
+    reader->has_one_count = !has_two_counts;
+    reader->profile->has_baseline = has_two_counts;
+    VECTOR_EACH(line, &reader->undecided) {
+        const char *text = string_pool_text(&reader->names, line->leaf);
+        struct span leaf = {text, text + string_pool_length(&reader->names, line->leaf)};
+        if (has_two_counts)
+            span_take_last_word(&leaf);
+        TRY(add_weights(reader, add_node(reader, line->parent, leaf),
+                        has_two_counts ? line->before : (struct number){0}, line->after));
+    }
+    vector_free(&reader->undecided);
+    return NULL;
+}
+
+static struct error *read_line(struct reader *reader, struct span line) {
+    struct number before, after;
+    if (memchr(line.start, '\0', span_length(line))) {
+        input_reject_line(reader->input, "holds a zero byte");
+        return NULL;
+    }
+    if (!take_number(&line, &after)) {
+        input_reject_line(reader->input, "does not end in a count");
+        return NULL;
+    }
+    uint32_t parent = ROOT_NODE;
+    TRY(add_callers(reader, &line, &parent));
+    if (!reader->has_one_count) {
+        struct span rest = line;
+        if (take_number(&rest, &before)) {
+            string_id leaf = string_pool_add_bytes(&reader->names, line.start, span_length(line));
+            vector_push(&reader->undecided, (struct undecided_line){parent, leaf, before, after});
+            return NULL;
+        }
+        TRY(decide(reader, false));
+    }
+    return add_weights(reader, add_node(reader, parent, line), (struct number){0}, after);
+}
+
+/* flamegraph.pl --flamechart puts the last line on the left, and files are written to suit it. */
+static void reverse_timeline(struct profile *profile) {
+    struct moment *moments = profile->timeline.items;
+    for (size_t low = 0, high = profile->timeline.count; low + 1 < high; low++, high--) {
+        struct moment swapped = moments[low];
+        moments[low] = moments[high - 1];
+        moments[high - 1] = swapped;
+    }
+}
+
+struct error *folded_read(struct input *input, struct profile *profile) {
+    CLEANUP(reader_free) struct reader reader = {.input = input, .profile = profile};
+    for (struct span line; input_line(input, &line);) {
+        struct span content = span_trimmed(line);
+        if (span_length(content) && !is_comment(content))
+            TRY(read_line(&reader, line));
+    }
+    if (reader.undecided.count)
+        TRY(decide(&reader, true));
+    reverse_timeline(profile);
+    return NULL;
+}

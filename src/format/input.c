@@ -1,0 +1,149 @@
+#include "format/input.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <zlib.h>
+
+#define CHUNK_SIZE (256 << 10)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define LISTED_BAD_LINES 5
+
+bool span_to_integer(struct span span, uint64_t *value) {
+    int64_t sum = 0;
+    for (const char *at = span.start; at < span.end; at++) {
+        if (!is_digit(*at) || __builtin_mul_overflow(sum, 10, &sum) ||
+            __builtin_add_overflow(sum, *at - '0', &sum))
+            return false;
+    }
+    *value = sum;
+    return span.start < span.end;
+}
+
+static void fail(struct input *input, struct error *error) {
+    input->is_at_end = true;
+    error_free(input->error);
+    input->error = error;
+}
+
+static struct span unread(const struct input *input) {
+    const char *bytes = buffer_text(&input->window);
+    return (struct span){bytes + input->position, bytes + input->window.count};
+}
+
+static void read_chunk(struct input *input) {
+    buffer *window = &input->window;
+    if (input->position) {
+        window->count -= input->position;
+        memmove(window->items, window->items + input->position, window->count);
+        input->position = 0;
+    }
+    vector_reserve(window, CHUNK_SIZE + 1);
+    int size = gzread(input->stream, window->items + window->count, CHUNK_SIZE);
+    int number = errno, status;
+    gzerror(input->stream, &status);
+    buffer_truncate(window, window->count + MAX(size, 0));
+    input->unpacked += MAX(size, 0);
+    input->is_at_end = size < CHUNK_SIZE;
+    if (status == Z_ERRNO)
+        fail(input, error_system(number, "cannot read it"));
+    else if (status != Z_OK)
+        fail(input, error_new("the gzip data is %s", status == Z_BUF_ERROR ? "cut short" : "damaged"));
+    else if (input->unpacked > FREELY_UNPACKED_SIZE && !gzdirect(input->stream) &&
+             gzoffset(input->stream) > 0 &&
+             input->unpacked / MAX_UNPACKING_RATIO > (uint64_t)gzoffset(input->stream))
+        fail(input, error_new("it unpacks to over %d times its size, which is the limit: pipe it "
+                              "through gunzip if it is a real profile",
+                              MAX_UNPACKING_RATIO));
+}
+
+void input_open(struct input *input, int descriptor) {
+    *input = (struct input){.stream = gzdopen(descriptor, "rb"), .line_end = '\n'};
+    if (!input->stream)
+        out_of_memory();
+    gzbuffer(input->stream, 32 << 10);
+    read_chunk(input);
+    struct span head = unread(input);
+    if (span_starts_with(head, BYTE_ORDER_MARK))
+        input->position = strlen(BYTE_ORDER_MARK);
+    const char *newline = span_find(head, "\n");
+    if ((!newline || newline == head.end - 1) && span_find(head, "\r"))
+        input->line_end = '\r';
+}
+
+void input_close(struct input *input) {
+    if (input->stream)
+        gzclose(input->stream);
+    vector_free(&input->window);
+    vector_free(&input->first_bad_lines);
+    error_free(input->error);
+}
+
+struct span input_peek(struct input *input) {
+    return unread(input);
+}
+
+bool input_line(struct input *input, struct span *line) {
+    const char *end;
+    for (;; read_chunk(input)) {
+        *line = unread(input);
+        size_t length = span_length(*line);
+        end = memchr(line->start + input->scanned, input->line_end, length - input->scanned);
+        if (end)
+            break;
+        if (length > MAX_LINE_LENGTH)
+            fail(input, error_new("line %" PRIu64 " is longer than the limit of %d MiB",
+                                  input->line_number + 1, MAX_LINE_LENGTH >> 20));
+        if (input->is_at_end) {
+            if (!length || input->error)
+                return false;
+            break;
+        }
+        input->scanned = length;
+    }
+    line->end = end ?: line->end;
+    input->position += span_length(*line) + (end != NULL);
+    input->scanned = 0;
+    input->line_number++;
+    /* Files joined with cat have a mark each. */
+    if (span_starts_with(*line, BYTE_ORDER_MARK))
+        line->start += strlen(BYTE_ORDER_MARK);
+    while (line->end > line->start && is_blank(line->end[-1]))
+        line->end--;
+    return true;
+}
+
+struct error *input_rest(struct input *input, struct span *rest) {
+    while (!input->is_at_end) {
+        read_chunk(input);
+        if (input->window.count > MAX_DOCUMENT_SIZE)
+            return error_new("it is larger than the limit of %d GiB", MAX_DOCUMENT_SIZE >> 30);
+    }
+    *rest = unread(input);
+    return TAKE(input->error);
+}
+
+void input_reject_line(struct input *input, const char *fault) {
+    if (++input->bad_lines == 1)
+        input->first_fault = fault;
+    if (input->bad_lines <= LISTED_BAD_LINES)
+        buffer_printf(&input->first_bad_lines, "%s%" PRIu64, input->bad_lines > 1 ? ", " : "",
+                      input->line_number);
+}
+
+char *input_rejections(const struct input *input) {
+    const char *numbers = buffer_text(&input->first_bad_lines);
+    if (input->bad_lines <= 1)
+        return input->bad_lines ? xasprintf("skipped 1 bad line: line %s %s", numbers,
+                                            input->first_fault)
+                                : NULL;
+    return xasprintf("skipped %s bad lines (%s%s): line %.*s %s",
+                     text_grouped(input->bad_lines).text, numbers,
+                     input->bad_lines > LISTED_BAD_LINES ? "..." : "", (int)strcspn(numbers, ","),
+                     numbers, input->first_fault);
+}
+
+struct error *input_too_deep(const struct input *input) {
+    struct error *error = error_new("a stack is deeper than the limit of %s frames",
+                                    text_grouped(MAX_STACK_DEPTH).text);
+    return input->line_number ? error_wrap(error, "line %" PRIu64, input->line_number) : error;
+}

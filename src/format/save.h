@@ -1,0 +1,32 @@
+/* Writes a profile in any known format. */
+#pragma once
+
+#include "format/picture/picture.h"
+
+enum format {
+    FORMAT_SVG,
+    FORMAT_HTML,
+    FORMAT_FOLDED,
+    FORMAT_PPROF, /* gzipped */
+    FORMAT_SPEEDSCOPE,
+    FORMAT_TEXT,
+};
+
+/* All zeroes gives the defaults. */
+struct save_options {
+    struct draw_options draw;
+    bool timestamps; /* pprof: one sample for each moment of the timeline */
+    bool raw_names;  /* folded: see folded_write */
+};
+
+/* "svg", "html", "folded", "pprof", "speedscope" or "text". */
+MUST_USE struct error *format_from_name(const char *name, enum format *format);
+/* By the path's ending. */
+MUST_USE struct error *format_from_path(const char *path, enum format *format);
+
+/* A failed write is left in the stream's error flag. */
+MUST_USE struct error *profile_write(FILE *out, const struct profile *profile, enum format format,
+                                     const struct save_options *options);
+/* Whole or not at all; "-" is standard output. */
+MUST_USE struct error *profile_save(const char *path, const struct profile *profile,
+                                    enum format format, const struct save_options *options);

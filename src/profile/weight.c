@@ -1,0 +1,51 @@
+#include "profile/weight.h"
+
+#include <inttypes.h>
+
+uint64_t weight_scale(unsigned decimals) {
+    uint64_t scale = 1;
+    while (decimals--)
+        scale *= 10;
+    return scale;
+}
+
+static struct short_text with_fraction(struct short_text whole, uint64_t weight,
+                                       unsigned decimals) {
+    uint64_t fraction = weight % weight_scale(decimals);
+    if (!fraction)
+        return whole;
+    for (; fraction % 10 == 0; fraction /= 10)
+        decimals--;
+    size_t length = strlen(whole.text);
+    snprintf(whole.text + length, sizeof(whole.text) - length, ".%0*" PRIu64,
+             (int)MIN(decimals, MAX_DECIMALS), fraction);
+    return whole;
+}
+
+struct short_text weight_plain(uint64_t weight, unsigned decimals) {
+    struct short_text whole;
+    snprintf(whole.text, sizeof(whole.text), "%" PRIu64, weight / weight_scale(decimals));
+    return with_fraction(whole, weight, decimals);
+}
+
+struct short_text weight_grouped(uint64_t weight, unsigned decimals) {
+    return with_fraction(text_grouped(weight / weight_scale(decimals)), weight, decimals);
+}
+
+bool profile_raise_decimals(struct profile *profile, unsigned decimals) {
+    if (decimals <= profile->decimals)
+        return true;
+    uint64_t factor = weight_scale(decimals - profile->decimals), total = 0;
+    VECTOR_EACH(count, &profile->counts)
+        total += count->weight + count->baseline;
+    if (total > INT64_MAX / factor)
+        return false;
+    VECTOR_EACH(count, &profile->counts) {
+        count->weight *= factor;
+        count->baseline *= factor;
+    }
+    VECTOR_EACH(moment, &profile->timeline)
+        moment->weight *= factor;
+    profile->decimals = decimals;
+    return true;
+}

@@ -1,0 +1,15 @@
+/* Weights as text. A weight is in units of 10^-decimals. */
+#pragma once
+
+#include "base/text.h"
+#include "profile/profile.h"
+
+#define MAX_DECIMALS 6
+
+uint64_t weight_scale(unsigned decimals);
+/* "1234.5" */
+struct short_text weight_plain(uint64_t weight, unsigned decimals);
+/* "1,234.5" */
+struct short_text weight_grouped(uint64_t weight, unsigned decimals);
+/* Multiplies every weight so that it has this many decimals. False if the total would overflow. */
+bool profile_raise_decimals(struct profile *profile, unsigned decimals);
