@@ -41,8 +41,8 @@ static void print_wrapped(const char *text, int column) {
 }
 
 static void print_flag(const struct flag *flag) {
-    int column = flag->letter ? printf("  -%c%s", flag->letter, flag->name ? ", " : "")
-                              : printf("      ");
+    int column =
+        flag->letter ? printf("  -%c%s", flag->letter, flag->name ? ", " : "") : printf("      ");
     if (flag->name)
         column += printf("--%s", flag->name);
     if (flag->argument)
@@ -145,7 +145,8 @@ struct error *flags_parse(const struct syntax *syntax, int argc, char **argv,
 
     optind = 0;
     int code;
-    while ((code = getopt_long(argc, argv, parser.letters.items, parser.options.items, NULL)) >= 0) {
+    while ((code = getopt_long(argc, argv, parser.letters.items, parser.options.items, NULL)) >=
+           0) {
         TRY(apply(&parser, code, argv));
         if (wants_help)
             print_help(syntax);
@@ -183,7 +184,7 @@ bool parse_duration(const char *text, uint64_t *nanoseconds) {
         const char *name;
         uint64_t length;
     } units[] = {
-        {"", SECOND},       {"s", SECOND},        {"ms", MILLISECOND},  {"us", MICROSECOND},
+        {"", SECOND},       {"s", SECOND},        {"ms", MILLISECOND},   {"us", MICROSECOND},
         {"m", 60 * SECOND}, {"h", 3600 * SECOND}, {"d", 86400 * SECOND},
     };
     char *end;

@@ -1,6 +1,7 @@
 #include "cli/outputs.h"
 
 #include "base/output_file.h"
+#include "base/text.h"
 #include "cli/draw_flags.h"
 #include "cli/shape_flags.h"
 
@@ -80,8 +81,8 @@ void outputs_default_to_stdout(struct outputs *outputs, enum format format) {
 static struct error *format_of(const struct outputs *outputs, const char *path,
                                enum format *format) {
     struct error *error = format_from_path(path, format);
-    if (error && (outputs->named.is_given || strcmp(path, "-") == 0 ||
-                  text_starts_with(path, "/dev/"))) {
+    if (error &&
+        (outputs->named.is_given || strcmp(path, "-") == 0 || text_starts_with(path, "/dev/"))) {
         error_free(TAKE(error));
         *format = outputs->named.is_given ? outputs->named.format : outputs->usual;
     }

@@ -4,7 +4,10 @@
 
 struct error *command_render(int argc, char **argv, int *status) {
     AUTO(outputs_free) struct outputs *outputs = outputs_new();
-    struct flag_group groups[] = {outputs_file_flags(outputs), outputs_shape_flags(outputs), outputs_draw_flags(outputs), {0}};
+    struct flag_group groups[] = {outputs_file_flags(outputs),
+                                  outputs_shape_flags(outputs),
+                                  outputs_draw_flags(outputs),
+                                  {0}};
     struct syntax syntax = {"Usage: scorch render [FILE]", .groups = groups};
     struct operands files;
     TRY(flags_parse(&syntax, argc, argv, &files));

@@ -47,7 +47,8 @@ static void read_chunk(struct input *input) {
     if (status == Z_ERRNO)
         fail(input, error_system(number, "cannot read it"));
     else if (status != Z_OK)
-        fail(input, error_new("the gzip data is %s", status == Z_BUF_ERROR ? "cut short" : "damaged"));
+        fail(input,
+             error_new("the gzip data is %s", status == Z_BUF_ERROR ? "cut short" : "damaged"));
     else if (input->unpacked > FREELY_UNPACKED_SIZE && !gzdirect(input->stream) &&
              gzoffset(input->stream) > 0 &&
              input->unpacked / MAX_UNPACKING_RATIO > (uint64_t)gzoffset(input->stream))
@@ -133,9 +134,9 @@ void input_reject_line(struct input *input, const char *fault) {
 char *input_rejections(const struct input *input) {
     const char *numbers = buffer_text(&input->first_bad_lines);
     if (input->bad_lines <= 1)
-        return input->bad_lines ? xasprintf("skipped 1 bad line: line %s %s", numbers,
-                                            input->first_fault)
-                                : NULL;
+        return input->bad_lines
+                   ? xasprintf("skipped 1 bad line: line %s %s", numbers, input->first_fault)
+                   : NULL;
     return xasprintf("skipped %s bad lines (%s%s): line %.*s %s",
                      text_grouped(input->bad_lines).text, numbers,
                      input->bad_lines > LISTED_BAD_LINES ? "..." : "", (int)strcspn(numbers, ","),

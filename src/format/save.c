@@ -4,17 +4,26 @@
 #include "format/folded.h"
 
 static const char *const names[] = {
-    [FORMAT_SVG] = "svg",     [FORMAT_HTML] = "html",             [FORMAT_FOLDED] = "folded",
-    [FORMAT_PPROF] = "pprof", [FORMAT_SPEEDSCOPE] = "speedscope", [FORMAT_TEXT] = "text",
+    [FORMAT_SVG] = "svg",
+    [FORMAT_HTML] = "html",
+    [FORMAT_FOLDED] = "folded",
+    [FORMAT_PPROF] = "pprof",
+    [FORMAT_SPEEDSCOPE] = "speedscope",
+    [FORMAT_TEXT] = "text",
 };
 
 static const struct {
     const char *ending;
     enum format format;
 } endings[] = {
-    {".svg", FORMAT_SVG},          {".html", FORMAT_HTML},   {".folded", FORMAT_FOLDED},
-    {".collapsed", FORMAT_FOLDED}, {".pb.gz", FORMAT_PPROF}, {".pprof", FORMAT_PPROF},
-    {".speedscope.json", FORMAT_SPEEDSCOPE}, {".txt", FORMAT_TEXT},
+    {".svg", FORMAT_SVG},
+    {".html", FORMAT_HTML},
+    {".folded", FORMAT_FOLDED},
+    {".collapsed", FORMAT_FOLDED},
+    {".pb.gz", FORMAT_PPROF},
+    {".pprof", FORMAT_PPROF},
+    {".speedscope.json", FORMAT_SPEEDSCOPE},
+    {".txt", FORMAT_TEXT},
 };
 
 struct error *format_from_name(const char *name, enum format *format) {

@@ -8,7 +8,7 @@
 struct comparison {
     double before, after;                 /* total weights */
     double samples_before, samples_after; /* independent observations behind them */
-    double scale; /* multiplies a baseline to make it comparable; 1 unless normalised */
+    double scale;     /* multiplies a baseline to make it comparable; 1 unless normalised */
     bool is_absolute; /* weights are compared, not shares */
 };
 

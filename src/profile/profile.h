@@ -42,7 +42,6 @@ struct profile_label {
 struct baseline {
     uint64_t samples, samples_after; /* behind each side's weights; 0 if they are the weights */
     bool is_absolute;                /* not normalised for unequal lengths */
-    bool shows_self;                 /* colour by the change in self weight, not inclusive */
 };
 
 enum grouping { BY_PID = 1, BY_THREAD = 2, BY_CPU = 4, BY_CGROUP = 8 };

@@ -11,7 +11,8 @@ struct time_bound {
     uint64_t ns;
 };
 
-/* All zeroes changes nothing. Patterns are POSIX extended, and searched for in each frame's name. */
+/* All zeroes changes nothing. Patterns are POSIX extended, and searched for in each frame's name.
+ */
 struct shape {
     unsigned grouping; /* enum grouping bits */
     bool shows_lines;
