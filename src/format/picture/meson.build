@@ -1,1 +1,12 @@
-library_sources += files('html.c', 'svg.c')
+library_sources += files(
+  'html.c',
+  'layout.c',
+  'markup.c',
+  'overrides.c',
+  'packed.c',
+  'palette.c',
+  'svg.c',
+  'svg_frames.c',
+  'svg_heading.c',
+)
+subdir('viewer')

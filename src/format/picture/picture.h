@@ -4,9 +4,26 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
-/* All zeroes gives the defaults. */
+/* Frames narrower than this are not drawn. */
+struct min_width {
+    bool is_given, is_percent; /* else pixels */
+    double value;
+};
+
+/* All zeroes gives the defaults. docs/pictures.md says what each one does. */
 struct draw_options {
-    const char *title, *subtitle;
+    const char *title, *subtitle, *notes;
+    const char *count_name, *name_type;
+    const char *font_type, *encoding;
+    const char *palette, *background;
+    const char *name_attributes; /* a path */
+    uint64_t width, frame_height;
+    double font_size, font_width;
+    double total, factor;
+    struct min_width min_width;
+    bool hash, random, consistent_palette;
+    bool reverse, inverted, flame_chart;
+    bool negate, colors_self_change;
 };
 
 MUST_USE struct error *svg_write(FILE *out, const struct profile *profile,
