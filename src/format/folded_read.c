@@ -207,16 +207,6 @@ static struct error *read_line(struct reader *reader, struct span line) {
     return add_weights(reader, add_node(reader, parent, line), (struct number){0}, after);
 }
 
-/* flamegraph.pl --flamechart puts the last line on the left, and files are written to suit it. */
-static void reverse_timeline(struct profile *profile) {
-    struct moment *moments = profile->timeline.items;
-    for (size_t low = 0, high = profile->timeline.count; low + 1 < high; low++, high--) {
-        struct moment swapped = moments[low];
-        moments[low] = moments[high - 1];
-        moments[high - 1] = swapped;
-    }
-}
-
 struct error *folded_read(struct input *input, struct profile *profile) {
     CLEANUP(reader_free) struct reader reader = {.input = input, .profile = profile};
     for (struct span line; input_line(input, &line);) {
@@ -226,6 +216,5 @@ struct error *folded_read(struct input *input, struct profile *profile) {
     }
     if (reader.undecided.count)
         TRY(decide(&reader, true));
-    reverse_timeline(profile);
     return NULL;
 }

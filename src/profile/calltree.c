@@ -303,6 +303,7 @@ static void build_in_time(struct builder *builder, bool reversed) {
 
     AUTO_VECTOR open_calls open = {0};
     open_call(builder, &open, 0, 0);
+    uint64_t elapsed = 0;
     VECTOR_EACH(step, &steps) {
         set_path(builder, &profile->counts.items[step->count], reversed);
         size_t shared = 0;
@@ -315,6 +316,9 @@ static void build_in_time(struct builder *builder, bool reversed) {
         for (; shared < builder->path.count; shared++)
             open_call(builder, &open, builder->path.items[shared], 0);
         add_to_newest(builder, &open, step->weight, step->baseline);
+        while (builder->tree->starts.count < builder->tree->calls.count)
+            vector_push(&builder->tree->starts, elapsed);
+        elapsed += step->weight;
     }
     while (open.count)
         close_call(builder, &open);
@@ -350,6 +354,7 @@ void calltree_free(struct calltree *tree) {
     table_free(&tree->labels);
     vector_free(&tree->calls);
     free(tree->baselines);
+    vector_free(&tree->starts);
     free(tree);
 }
 

@@ -24,6 +24,7 @@ struct calltree {
     TABLE(struct label) labels;
     VECTOR(struct call) calls;
     uint64_t *baselines; /* each call's total before, if the profile has a baseline; else NULL */
+    VECTOR(uint64_t) starts; /* of a flame chart: the weight that came before each call */
 };
 
 enum calltree_order {

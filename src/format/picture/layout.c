@@ -26,6 +26,8 @@ struct layout layout_build(const struct calltree *tree, double total, double bas
             path.count--;
         struct box box = {call, path.count, vector_last(&path)->next_start,
                           extent(tree, call, baseline_scale) / whole};
+        if (tree->starts.count && !tree->baselines)
+            box.start = (double)tree->starts.items[call] / whole;
         vector_last(&path)->next_start += box.width;
         if (!(box.width > 0) || box.width < narrowest) {
             call = calls[call].end;
