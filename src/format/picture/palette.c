@@ -36,7 +36,7 @@ static const struct swatch *sort_by_code(const struct palette_frame *frame) {
     case FRAME_MARKER:
         return &marker;
     case FRAME_KERNEL:
-        return SWATCH("kernel", 0x6fb1e8, 0x9ccdf5);
+        return SWATCH("kernel", 0x68ace6, 0xa5d3f7);
     case FRAME_INLINED:
         return SWATCH("inlined", 0xfbd9b5, 0xfde7c8);
     case FRAME_WAKER:
@@ -52,7 +52,7 @@ static const struct swatch *sort_by_code(const struct palette_frame *frame) {
     case LANGUAGE_JAVASCRIPT:
         return SWATCH("JavaScript", 0xc79bdc, 0xdbb6e8);
     default:
-        return frame->kind == FRAME_JIT ? SWATCH("JIT", 0xa3dcae, 0xbfe9c0)
+        return frame->kind == FRAME_JIT ? SWATCH("JIT", 0x98d68f, 0xc4eab4)
                                         : SWATCH("user", 0xf47f48, 0xfbb450);
     }
 }
@@ -63,7 +63,7 @@ static const struct swatch *sort_by_state(const struct palette_frame *frame) {
     if (strcmp(frame->name, MARKER_RUNNABLE) == 0)
         return SWATCH("waiting for CPU", 0x7fd3c3, 0x7fd3c3);
     if (frame->off_cpu >= 0.95)
-        return SWATCH("off CPU", 0x6fb1e8, 0x9ccdf5);
+        return SWATCH("off CPU", 0x68ace6, 0xa5d3f7);
     return frame->off_cpu > 0.05 ? SWATCH("some of each", 0xdcbfdc, 0xe8d2e6)
                                  : SWATCH("on CPU", 0xf47f48, 0xfbb450);
 }

@@ -24,7 +24,8 @@ const boxes = Array.from(picture.querySelectorAll("#frames > *"), (group) => {
   const [call, label, depth, start, width] = place.split(" ").map(Number);
   const rect = /** @type {SVGRectElement} */ (group.querySelector("rect"));
   const text = group.querySelector("text");
-  return { group, rect, text, call, label, depth, start, width, name: names[label] };
+  const name = call ? names[label] : "all";
+  return { group, rect, text, call, label, depth, start, width, name };
 });
 /** @typedef {typeof boxes[0]} Box */
 const boxOfGroup = new Map(boxes.map((box) => [box.group, box]));
@@ -197,3 +198,6 @@ barFrame.setAttribute("height", String(barHeight));
 search.value = new URLSearchParams(location.search).get("s") ?? "";
 showDetails();
 zoomTo(boxes[0]);
+// The top of a very tall picture shows little but a spike.
+const rootY = boxes[0].rect.y.baseVal.value;
+if (window === top && rootY > 2 * innerHeight) scrollTo(0, rootY);

@@ -1,0 +1,36 @@
+import shutil
+
+import pytest
+from harness import scorch
+from page import Page, start_chromium
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        pytest.skip("needs chromium and chromedriver")
+    with start_chromium() as driver:
+        yield driver
+
+
+@pytest.fixture
+def page(chromium):
+    """A blank tab, which must end the test without an error in its console."""
+    page = Page(chromium)
+    page.resize(1366, 900)
+    yield page
+    chromium.get("about:blank")
+    assert chromium.get_log("browser") == []
+
+
+@pytest.fixture
+def render(tmp_path):
+    """render(text, "svg", *flags) is the path of the picture of a profile."""
+
+    def write(text, ending, *flags):
+        source, picture = tmp_path / "profile", tmp_path / f"picture.{ending}"
+        source.write_bytes(text if isinstance(text, bytes) else text.encode())
+        scorch("render", source, "-o", picture, *flags, cwd=tmp_path)
+        return picture
+
+    return write
