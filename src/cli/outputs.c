@@ -107,7 +107,7 @@ struct error *outputs_check(struct outputs *outputs) {
 
 struct output_needs outputs_needs(const struct outputs *outputs) {
     struct output_needs needs = {
-        .timeline = shape_has_range(&outputs->shape) || outputs->save.timestamps ||
+        .timeline = time_range_is_set(&outputs->shape.range) || outputs->save.timestamps ||
                     outputs->save.draw.flame_chart,
         .lines = outputs->shape.shows_lines,
         .origins = outputs->shape.grouping,

@@ -82,8 +82,8 @@ const struct flag shape_flags[] = {
     {0, "collapse-recursion", NULL, "merge a function's calls to itself", flag_switch,
      FIELD(collapses_recursion)},
     {0, "from", "TIME", "drop samples before 90s, -5m (from the end), 14:05 or 2026-03-01T14:05",
-     parse_time, FIELD(from)},
-    {0, "to", "TIME", "drop samples from this time on", parse_time, FIELD(to)},
+     parse_time, FIELD(range.from)},
+    {0, "to", "TIME", "drop samples from this time on", parse_time, FIELD(range.to)},
     {0},
 };
 

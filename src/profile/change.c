@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-/* Standard errors. Chance goes past this in one direction once in 4,000 tries, which leaves room
- * for the many functions that one comparison tests. */
-#define NOISE_LIMIT 3.5
+/* Standard errors. Chance goes past this in one direction once in 740 tries, which leaves room
+ * for the few dozen large functions that one comparison tests. */
+#define NOISE_LIMIT 3
 
 /* Weights such as bytes or microseconds are no count of observations, so a known count wins. */
 static double observations(double weight, uint64_t samples, unsigned decimals) {
@@ -12,7 +12,9 @@ static double observations(double weight, uint64_t samples, unsigned decimals) {
 }
 
 struct comparison comparison_of(const struct profile *profile) {
-    struct comparison result = {.scale = 1, .is_absolute = profile->baseline.is_absolute};
+    struct comparison result = {.scale = 1,
+                                .is_exact = profile->baseline.is_exact,
+                                .is_absolute = profile->baseline.is_absolute};
     VECTOR_EACH(count, &profile->counts) {
         result.before += (double)count->baseline;
         result.after += (double)count->weight;
@@ -55,6 +57,14 @@ struct change change_between(const struct comparison *comparison, uint64_t befor
         /* With a handful of hits, one more or less is a large step: Yates's correction. */
         difference = fdim(fabs(difference), (ratio(1, n_before) + ratio(1, n_after)) / 2);
     }
-    change.is_significant = fabs(difference) > NOISE_LIMIT * sqrt(fmax(variance, 0));
+    change.is_significant = comparison->is_exact
+                                ? fabs(change.points) > 1e-9
+                                : fabs(difference) > NOISE_LIMIT * sqrt(fmax(variance, 0));
     return change;
+}
+
+double comparison_noise_points(const struct comparison *comparison) {
+    double step = ratio(1, comparison->samples_before) + ratio(1, comparison->samples_after);
+    double variance = comparison->is_absolute ? step / 2 : step / 4;
+    return comparison->is_exact ? 0 : fmin(100, 100 * (NOISE_LIMIT * sqrt(variance) + step / 2));
 }

@@ -9,6 +9,7 @@ struct comparison {
     double before, after;                 /* total weights */
     double samples_before, samples_after; /* independent observations behind them */
     double scale;     /* multiplies a baseline to make it comparable; 1 unless normalised */
+    bool is_exact;    /* no change is put down to noise */
     bool is_absolute; /* weights are compared, not shares */
 };
 
@@ -23,3 +24,6 @@ struct comparison comparison_of(const struct profile *profile);
 
 /* `before` and `after` are the weights of one thing, self or inclusive. */
 struct change change_between(const struct comparison *comparison, uint64_t before, uint64_t after);
+
+/* The largest change in points that noise can explain, which is for a share of one half. */
+double comparison_noise_points(const struct comparison *comparison);

@@ -42,6 +42,7 @@ struct profile_label {
 struct baseline {
     uint64_t samples, samples_after; /* behind each side's weights; 0 if they are the weights */
     bool is_absolute;                /* not normalised for unequal lengths */
+    bool is_exact;                   /* every change counts: there is no test for noise */
 };
 
 enum grouping { BY_PID = 1, BY_THREAD = 2, BY_CPU = 4, BY_CGROUP = 8 };
@@ -102,3 +103,8 @@ void profile_add_at(struct profile *profile, uint32_t origin, uint32_t node, uin
                     uint64_t offset_ns);
 
 uint64_t profile_total(const struct profile *profile);
+
+/* The timeline of folded text has an order but no times. */
+static inline bool profile_has_times(const struct profile *profile) {
+    return profile->timeline.count && profile->duration_ns;
+}

@@ -1,11 +1,245 @@
 #include "profile/shape.h"
 
+#include <regex.h>
+
+#include "profile/weight.h"
+
+/* What a name matches, and what a stack has met between its root and one of its nodes. */
+enum mark {
+    INCLUDED = 1,
+    EXCLUDED = 2,
+    FOCUSED = 4,
+    HAS_KERNEL = 8,
+    IN_KERNEL = 16, /* an inlined frame is on the side of the frame it sits in */
+};
+
+struct pattern {
+    regex_t regex;
+    enum mark mark;
+};
+typedef VECTOR(struct pattern) pattern_list;
+
+static void patterns_free(pattern_list *patterns) {
+    VECTOR_EACH(pattern, patterns)
+        regfree(&pattern->regex);
+    vector_free(patterns);
+}
+
+static struct error *add_pattern(pattern_list *patterns, const char *flag, const char *text,
+                                 enum mark mark) {
+    struct pattern pattern = {.mark = mark};
+    int failure = regcomp(&pattern.regex, text, REG_EXTENDED | REG_NOSUB);
+    if (failure) {
+        char reason[128];
+        regerror(failure, &pattern.regex, reason, sizeof(reason));
+        return error_usage("%s %s is not a regular expression: %s", flag, text, reason);
+    }
+    vector_push(patterns, pattern);
+    return NULL;
+}
+
+static struct error *compile(const struct shape *shape, pattern_list *patterns) {
+    VECTOR_EACH(text, &shape->include)
+        TRY(add_pattern(patterns, "--include", *text, INCLUDED));
+    VECTOR_EACH(text, &shape->exclude)
+        TRY(add_pattern(patterns, "--exclude", *text, EXCLUDED));
+    return shape->focus ? add_pattern(patterns, "--focus", shape->focus, FOCUSED) : NULL;
+}
+
 struct error *shape_check(const struct shape *shape) {
+    CLEANUP(patterns_free) pattern_list patterns = {0};
+    return compile(shape, &patterns);
+}
+
+static unsigned matches(const pattern_list *patterns, const char *name) {
+    unsigned marks = 0;
+    VECTOR_EACH(pattern, patterns) {
+        if (*name && regexec(&pattern->regex, name, 0, NULL, 0) == 0)
+            marks |= pattern->mark;
+    }
+    return marks;
+}
+
+static unsigned frame_matches(const pattern_list *patterns, const struct profile *profile,
+                              const struct frame *frame) {
+    const char *name = profile_text(profile, frame->name), *suffix = frame_kind_suffix(frame->kind);
+    AUTO(free) char *folded = *suffix ? xasprintf("%s%s", name, suffix) : NULL;
+    return matches(patterns, name) | matches(patterns, folded ?: "");
+}
+
+static uint32_t without_hex(struct profile *profile, struct frame frame) {
+    AUTO_VECTOR buffer name = {0};
+    for (const char *at = profile_text(profile, frame.name); *at;) {
+        size_t digits = text_starts_with(at, "0x") ? strspn(at + 2, "0123456789abcdefABCDEF") : 0;
+        buffer_append(&name, digits ? "0x..." : at, digits ? 5 : 1);
+        at += digits ? digits + 2 : 1;
+    }
+    frame.name = profile_string(profile, name.items);
+    return profile_frame(profile, &frame);
+}
+
+struct shaped_frame {
+    uint32_t frame, marks;
+};
+
+struct shaped_node {
+    uint32_t whole, focused; /* the new node for its stack, and for that from the focus on */
+    uint32_t marks;
+};
+
+struct shaper {
+    const struct shape *shape;
+    struct profile *profile;
+    pattern_list patterns;
+    struct profile old; /* only its nodes and counts */
+    struct shaped_node *nodes;
+};
+
+static bool is_shown(const struct shape *shape, enum frame_kind kind, unsigned marks) {
+    if (kind == FRAME_INLINED && shape->hides_inlined)
+        return false;
+    if (shape->only == SIDE_BOTH || kind == FRAME_GROUP || kind == FRAME_WAKER)
+        return true;
+    if (kind == FRAME_MARKER)
+        return shape->only == SIDE_USER || marks & HAS_KERNEL;
+    return (shape->only == SIDE_KERNEL) == !!(marks & IN_KERNEL);
+}
+
+static uint32_t extend(struct shaper *shaper, uint32_t parent, uint32_t frame) {
+    struct profile *profile = shaper->profile;
+    const struct frame *callee = &profile->frames.items[frame];
+    const struct frame *caller = &profile->frames.items[profile->nodes.items[parent].frame];
+    bool recurses = parent && callee->name == caller->name &&
+                    (callee->kind == caller->kind || callee->kind == FRAME_INLINED);
+    return recurses && shaper->shape->collapses_recursion ? parent
+                                                          : profile_node(profile, parent, frame);
+}
+
+static void shape_nodes(struct shaper *shaper) {
+    struct profile *profile = shaper->profile;
+    size_t frame_count = profile->frames.count;
+    AUTO(free) struct shaped_frame *frames = xcalloc(frame_count, sizeof(*frames));
+    for (uint32_t id = 1; id < frame_count; id++) {
+        struct frame frame = profile->frames.items[id];
+        frames[id].marks = frame_matches(&shaper->patterns, profile, &frame);
+        frames[id].frame = shaper->shape->strips_hex ? without_hex(profile, frame) : id;
+    }
+    shaper->nodes = xcalloc(shaper->old.nodes.count, sizeof(*shaper->nodes));
+    for (uint32_t id = 1; id < shaper->old.nodes.count; id++) {
+        struct shaped_frame frame = frames[shaper->old.nodes.items[id].frame];
+        struct shaped_node node = shaper->nodes[shaper->old.nodes.items[id].parent];
+        enum frame_kind kind = profile->frames.items[frame.frame].kind;
+        node.marks |= frame.marks;
+        if (kind == FRAME_KERNEL)
+            node.marks |= HAS_KERNEL | IN_KERNEL;
+        else if (kind != FRAME_INLINED)
+            node.marks &= ~IN_KERNEL;
+        if (is_shown(shaper->shape, kind, node.marks)) {
+            node.whole = extend(shaper, node.whole, frame.frame);
+            if (node.marks & FOCUSED)
+                node.focused = extend(shaper, node.focused, frame.frame);
+        }
+        shaper->nodes[id] = node;
+    }
+}
+
+/* The new id of an old count, or TABLE_MISSING if it is dropped. */
+static uint32_t shape_count(struct shaper *shaper, const struct count *count,
+                            unsigned origin_marks) {
+    const struct shape *shape = shaper->shape;
+    struct profile *profile = shaper->profile;
+    const struct shaped_node *node = &shaper->nodes[count->node];
+    unsigned marks = origin_marks | node->marks;
+    unsigned needed = (shape->include.count ? INCLUDED : 0) | (shape->focus ? FOCUSED : 0) |
+                      (shape->only == SIDE_KERNEL ? HAS_KERNEL : 0);
+    if ((marks & (needed | EXCLUDED)) != needed)
+        return TABLE_MISSING;
+    if (!(node->marks & FOCUSED))
+        return profile_add(profile, count->origin, node->whole, 0);
+    struct origin origin = profile->origins.items[count->origin];
+    if (!(profile->grouping & BY_PID))
+        origin.process = 0;
+    return profile_add(profile, profile_origin(profile, &origin), node->focused, 0);
+}
+
+static void shape_counts(struct shaper *shaper) {
+    struct profile *profile = shaper->profile;
+    AUTO(free) unsigned *origin_marks = xcalloc(profile->origins.count, sizeof(*origin_marks));
+    for (size_t id = 0; id < profile->origins.count; id++) {
+        const struct origin *origin = &profile->origins.items[id];
+        origin_marks[id] = matches(&shaper->patterns, profile_text(profile, origin->process)) |
+                           matches(&shaper->patterns, profile_text(profile, origin->thread));
+    }
+    AUTO(free) uint32_t *counts = xcalloc(shaper->old.counts.count + 1, sizeof(*counts));
+    for (size_t id = 0; id < shaper->old.counts.count; id++) {
+        const struct count *count = &shaper->old.counts.items[id];
+        counts[id] = shape_count(shaper, count, origin_marks[count->origin]);
+        if (counts[id] != TABLE_MISSING) {
+            profile->counts.items[counts[id]].weight += count->weight;
+            profile->counts.items[counts[id]].baseline += count->baseline;
+        }
+    }
+    size_t kept = 0;
+    VECTOR_EACH(moment, &profile->timeline) {
+        moment->count = counts[moment->count];
+        if (moment->count != TABLE_MISSING)
+            profile->timeline.items[kept++] = *moment;
+    }
+    profile->timeline.count = kept;
+}
+
+static struct error *shape_stacks(const struct shape *shape, struct profile *profile) {
+    struct shaper shaper = {shape, profile};
+    struct error *error = compile(shape, &shaper.patterns);
+    if (!error && (shaper.patterns.count || shape->only || shape->hides_inlined ||
+                   shape->collapses_recursion || shape->strips_hex)) {
+        shaper.old.nodes = profile->nodes;
+        shaper.old.counts = profile->counts;
+        memset(&profile->nodes, 0, sizeof(profile->nodes));
+        memset(&profile->counts, 0, sizeof(profile->counts));
+        profile_node(profile, UINT32_MAX, 0);
+        shape_nodes(&shaper);
+        shape_counts(&shaper);
+    }
+    patterns_free(&shaper.patterns);
+    table_free(&shaper.old.nodes);
+    table_free(&shaper.old.counts);
+    free(shaper.nodes);
+    return error;
+}
+
+static struct error *cut_to_range(const struct time_range *range, struct profile *profile) {
+    if (!time_range_is_set(range) || !profile->counts.count)
+        return NULL;
+    if (!profile_has_times(profile))
+        return error_new("--from and --to need sample times, and this profile has none: save a "
+                         "recording as .pb.gz with --timestamps");
+    struct interval interval;
+    TRY(time_range_resolve(range, profile->start_unix_ns, profile->duration_ns, &interval));
+    size_t kept = 0;
+    VECTOR_EACH(moment, &profile->timeline) {
+        if ((int64_t)moment->offset_ns >= interval.from && (int64_t)moment->offset_ns < interval.to)
+            profile->timeline.items[kept++] = *moment;
+        else
+            profile->counts.items[moment->count].weight -= moment->weight;
+    }
+    profile->timeline.count = kept;
     return NULL;
 }
 
 struct error *shape_apply(const struct shape *shape, struct profile *profile) {
     profile->grouping |= shape->grouping;
+    profile->shows_lines |= shape->shows_lines;
+    uint64_t all = profile_total(profile);
+    TRY(cut_to_range(&shape->range, profile));
+    TRY(shape_stacks(shape, profile));
+    uint64_t kept = profile_total(profile);
+    if (kept < all)
+        vector_push(&profile->summary.notes,
+                    xasprintf("filtered to %s of %s %s (%.1f%%)",
+                              weight_grouped(kept, profile->decimals).text,
+                              weight_grouped(all, profile->decimals).text, profile_unit(profile),
+                              100.0 * (double)kept / (double)all));
     return NULL;
 }
 

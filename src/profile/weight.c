@@ -32,13 +32,22 @@ struct short_text weight_grouped(uint64_t weight, unsigned decimals) {
     return with_fraction(text_grouped(weight / weight_scale(decimals)), weight, decimals);
 }
 
+const char *profile_unit(const struct profile *profile) {
+    return profile->unit ? profile_text(profile, profile->unit) : "samples";
+}
+
+uint64_t profile_magnitude(const struct profile *profile) {
+    uint64_t sum = 0;
+    VECTOR_EACH(count, &profile->counts)
+        sum += count->weight + count->baseline;
+    return sum;
+}
+
 bool profile_raise_decimals(struct profile *profile, unsigned decimals) {
     if (decimals <= profile->decimals)
         return true;
-    uint64_t factor = weight_scale(decimals - profile->decimals), total = 0;
-    VECTOR_EACH(count, &profile->counts)
-        total += count->weight + count->baseline;
-    if (total > INT64_MAX / factor)
+    uint64_t factor = weight_scale(decimals - profile->decimals);
+    if (profile_magnitude(profile) > INT64_MAX / factor)
         return false;
     VECTOR_EACH(count, &profile->counts) {
         count->weight *= factor;

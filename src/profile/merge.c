@@ -1,0 +1,164 @@
+#include "profile/merge.h"
+
+#include "profile/weight.h"
+
+static string_id copy_string(struct profile *into, const struct profile *from, string_id id) {
+    return profile_string(into, profile_text(from, id));
+}
+
+static uint32_t copy_frame(struct profile *into, const struct profile *from, struct frame frame) {
+    const struct module *module = &from->modules.items[frame.module];
+    frame.name = copy_string(into, from, frame.name);
+    frame.file = copy_string(into, from, frame.file);
+    frame.module = profile_module(into, profile_text(from, module->path),
+                                  profile_text(from, module->build_id));
+    return profile_frame(into, &frame);
+}
+
+static uint32_t copy_origin(struct profile *into, const struct profile *from,
+                            struct origin origin) {
+    origin.process = copy_string(into, from, origin.process);
+    origin.thread = copy_string(into, from, origin.thread);
+    origin.cgroup = copy_string(into, from, origin.cgroup);
+    return profile_origin(into, &origin);
+}
+
+/* The id in `into` of each count of `from`. Adds no weight. */
+static uint32_t *copy_stacks(struct profile *into, const struct profile *from) {
+    AUTO(free) uint32_t *frames = xcalloc(from->frames.count, sizeof(*frames));
+    AUTO(free) uint32_t *origins = xcalloc(from->origins.count, sizeof(*origins));
+    AUTO(free) uint32_t *nodes = xcalloc(from->nodes.count, sizeof(*nodes));
+    uint32_t *counts = xcalloc(from->counts.count + 1, sizeof(*counts));
+    for (size_t id = 1; id < from->frames.count; id++)
+        frames[id] = copy_frame(into, from, from->frames.items[id]);
+    for (size_t id = 1; id < from->origins.count; id++)
+        origins[id] = copy_origin(into, from, from->origins.items[id]);
+    for (size_t id = 1; id < from->nodes.count; id++) {
+        const struct stack_node *node = &from->nodes.items[id];
+        nodes[id] = profile_node(into, nodes[node->parent], frames[node->frame]);
+    }
+    for (size_t id = 0; id < from->counts.count; id++) {
+        const struct count *count = &from->counts.items[id];
+        counts[id] = profile_add(into, origins[count->origin], nodes[count->node], 0);
+    }
+    return counts;
+}
+
+static bool same_text(const struct profile *left, string_id left_id, const struct profile *right,
+                      string_id right_id) {
+    return strcmp(profile_text(left, left_id), profile_text(right, right_id)) == 0;
+}
+
+static struct error *match_units(struct profile *into, struct profile *from) {
+    if (into->unit && from->unit && !same_text(into, into->unit, from, from->unit))
+        return error_new("it counts %s, which do not mix with %s", profile_text(from, from->unit),
+                         profile_text(into, into->unit));
+    if (!profile_raise_decimals(into, from->decimals) ||
+        !profile_raise_decimals(from, into->decimals) ||
+        profile_magnitude(into) > INT64_MAX - profile_magnitude(from))
+        return error_new("the weights add up to more than 63 bits can hold");
+    if (into->event && from->event && !same_text(into, into->event, from, from->event))
+        string_list_add_once(&into->summary.notes,
+                             xasprintf("the files hold different events: %s and %s",
+                                       profile_text(into, into->event),
+                                       profile_text(from, from->event)));
+    into->unit = into->unit ?: copy_string(into, from, from->unit);
+    into->event = into->event ?: copy_string(into, from, from->event);
+    return NULL;
+}
+
+static void merge_description(struct profile *into, const struct profile *from) {
+    size_t kept = 0;
+    VECTOR_EACH(label, &into->labels) {
+        VECTOR_EACH(other, &from->labels) {
+            if (same_text(into, label->key, from, other->key) &&
+                same_text(into, label->value, from, other->value)) {
+                into->labels.items[kept++] = *label;
+                break;
+            }
+        }
+    }
+    into->labels.count = kept;
+    if (!same_text(into, into->target, from, from->target))
+        into->target = 0;
+    if (into->frequency && from->frequency && into->frequency != from->frequency)
+        string_list_add_once(&into->summary.notes,
+                             xstrdup("the files were sampled at different rates, so a sample "
+                                     "does not stand for the same time in each"));
+    if (into->frequency != from->frequency)
+        into->frequency = 0;
+    into->grouping |= from->grouping;
+    into->shows_lines |= from->shows_lines;
+    /* Figures that describe only some of the samples would pass for figures about all. */
+    bool describes_all = into->summary.present && from->summary.present;
+    bool counts_all = into->summary.samples && from->summary.samples;
+    summary_merge(&into->summary, &from->summary);
+    into->summary.present = describes_all;
+    if (!describes_all && !counts_all)
+        into->summary.samples = 0;
+}
+
+/* Stretches `into` to cover `from`, and returns where that starts in it. */
+static uint64_t merge_extent(struct profile *into, const struct profile *from) {
+    if (!into->start_unix_ns || !from->start_unix_ns) {
+        into->start_unix_ns = 0;
+        into->duration_ns += from->duration_ns;
+        return into->duration_ns - from->duration_ns;
+    }
+    if (from->start_unix_ns < into->start_unix_ns) {
+        uint64_t earlier = into->start_unix_ns - from->start_unix_ns;
+        VECTOR_EACH(moment, &into->timeline)
+            moment->offset_ns += earlier;
+        into->start_unix_ns -= earlier;
+        into->duration_ns += earlier;
+    }
+    uint64_t offset = from->start_unix_ns - into->start_unix_ns;
+    into->duration_ns = MAX(into->duration_ns, offset + from->duration_ns);
+    return offset;
+}
+
+void profile_place_in_middle(struct profile *profile) {
+    if (profile->timeline.count)
+        return;
+    for (uint32_t id = 0; id < profile->counts.count; id++)
+        vector_push(&profile->timeline, (struct moment){profile->duration_ns / 2,
+                                                        profile->counts.items[id].weight, id});
+}
+
+struct error *profile_merge(struct profile *into, struct profile *from) {
+    if (into->has_baseline != from->has_baseline)
+        return error_new("a comparison, with two counts a line, does not mix with a plain profile");
+    TRY(match_units(into, from));
+    merge_description(into, from);
+    if (into->timeline.count || from->timeline.count) {
+        profile_place_in_middle(into);
+        profile_place_in_middle(from);
+    }
+    uint64_t offset = merge_extent(into, from);
+    AUTO(free) uint32_t *counts = copy_stacks(into, from);
+    for (size_t id = 0; id < from->counts.count; id++) {
+        into->counts.items[counts[id]].weight += from->counts.items[id].weight;
+        into->counts.items[counts[id]].baseline += from->counts.items[id].baseline;
+    }
+    VECTOR_EACH(moment, &from->timeline)
+        vector_push(&into->timeline, (struct moment){offset + moment->offset_ns, moment->weight,
+                                                     counts[moment->count]});
+    return NULL;
+}
+
+struct error *profile_set_baseline(struct profile *after, struct profile *before) {
+    if (after->has_baseline || before->has_baseline)
+        return error_new("a file with two counts a line is a comparison already: give it to "
+                         "scorch render or scorch report");
+    TRY(match_units(after, before));
+    AUTO(free) uint32_t *counts = copy_stacks(after, before);
+    for (size_t id = 0; id < before->counts.count; id++)
+        after->counts.items[counts[id]].baseline += before->counts.items[id].weight;
+    after->has_baseline = true;
+    vector_free(&after->timeline);
+    string_list lines = summary_lines(before);
+    VECTOR_EACH(line, &lines)
+        vector_push(&after->summary.notes, xasprintf("before: %s", *line));
+    string_list_free(&lines);
+    return NULL;
+}

@@ -1,0 +1,16 @@
+/* Two profiles into one: added up, or side by side. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/* Adds `from`, and may rescale its weights. Profiles that know their start are lined up by the
+ * clock; others follow one another. Only the labels that both share remain. Fails if the units
+ * differ. */
+MUST_USE struct error *profile_merge(struct profile *into, struct profile *from);
+
+/* Makes `before` the baseline of `after`, and may rescale its weights. */
+MUST_USE struct error *profile_set_baseline(struct profile *after, struct profile *before);
+
+/* Gives a profile without a timeline one in which everything happens half way through. */
+void profile_place_in_middle(struct profile *profile);
