@@ -1,8 +1,10 @@
 #include "binary/frame_info.h"
 
+#include "base/text.h"
 #include "binary/debug_file.h"
 #include "binary/elf_file.h"
 #include "binary/fde_table.h"
+#include "binary/go_table.h"
 
 enum { LARGEST_CFI = 256 << 20 };
 
@@ -37,7 +39,8 @@ enum cfi_source { EH_FRAME, DEBUG_FRAME, DEBUG_FILE_FRAME, CFI_SOURCES };
 struct frame_info {
     const struct binary *binary;
     const struct debug_options *options;
-    bool opened;
+    bool opened, sought_go;
+    struct go_table go;
     struct elf_file *elf, *debug_file;
     struct cfi sources[CFI_SOURCES];
 };
@@ -168,10 +171,21 @@ Dwarf_Frame *frame_info_row(struct frame_info *info, uint64_t address) {
     return dwarf_cfi_addrframe(cfi->rows, address, &row) == 0 ? row : NULL;
 }
 
+static bool find_go_function(struct frame_info *info, uint64_t address,
+                             struct go_function *function) {
+    if (!info->sought_go)
+        go_module_find(&info->go, own_file(info));
+    info->sought_go = true;
+    return go_table_function(&info->go, address, function);
+}
+
 bool frame_info_function(struct frame_info *info, uint64_t address, uint64_t *start,
                          uint64_t *end) {
+    struct go_function function;
     struct fde fde;
-    if (!find_entry(info, address, &fde))
+    if (find_go_function(info, address, &function))
+        fde = (struct fde){function.start, function.end};
+    else if (!find_entry(info, address, &fde))
         return false;
     *start = fde.start;
     *end = fde.end;
@@ -179,5 +193,12 @@ bool frame_info_function(struct frame_info *info, uint64_t address, uint64_t *st
 }
 
 bool frame_info_go_frame(struct frame_info *info, uint64_t address, struct go_frame *frame) {
-    return false;
+    struct go_function function;
+    if (!find_go_function(info, address, &function))
+        return false;
+    int32_t stack_size = go_table_stack_size(&info->go, &function, address);
+    /* Go's tracebacks also stop at sigtramp, but below that lies the interrupted code. */
+    bool is_root = function.is_top_frame && !text_starts_with(function.name, "runtime.sigtramp");
+    *frame = (struct go_frame){stack_size, is_root, function.writes_sp, function.name};
+    return stack_size >= 0;
 }

@@ -11,6 +11,10 @@ library_sources += files(
   'elf_file.c',
   'fde_table.c',
   'frame_info.c',
+  'go_module.c',
+  'go_table.c',
+  'plt.c',
   'range_index.c',
   'section.c',
+  'symbol_table.c',
 )

@@ -22,6 +22,9 @@ struct resolution {
     uint32_t count;               /* at least 1 */
     bool named;
     const char *module; /* of kernel code only: "[kernel]" or a module's name in brackets */
+    /* The compiler split this code off its function (f.part.0). If the frame that calls it has the
+     * same name, the two are one call. */
+    bool is_split_off;
 };
 
 struct symbolizer;

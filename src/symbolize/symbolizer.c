@@ -1,0 +1,116 @@
+#include "symbolize/symbolizer.h"
+
+#include "base/intmap.h"
+#include "base/string_pool.h"
+#include "base/text.h"
+#include "symbolize/debuginfod.h"
+#include "symbolize/demangle.h"
+#include "symbolize/kallsyms.h"
+#include "symbolize/native_module.h"
+
+struct kernel_name {
+    struct symbol symbol;
+    struct resolution resolution;
+};
+
+struct symbolizer {
+    struct symbolizer_options options;
+    struct debuginfod *debuginfod;
+    struct intmap modules; /* by the binary's pointer */
+
+    struct kallsyms *kallsyms;
+    struct intmap kernel_names; /* by address */
+    struct arena storage;
+    struct string_pool texts;
+};
+
+struct symbolizer *symbolizer_new(const struct symbolizer_options *options) {
+    struct symbolizer *symbolizer = NEW(struct symbolizer);
+    symbolizer->options = *options;
+    symbolizer->kallsyms = kallsyms_new("/proc/kallsyms");
+    if (options->debug && options->debug->use_debuginfod)
+        symbolizer->debuginfod = debuginfod_new();
+    return symbolizer;
+}
+
+void symbolizer_free(struct symbolizer *symbolizer) {
+    if (!symbolizer)
+        return;
+    INTMAP_EACH(entry, &symbolizer->modules)
+        native_module_free(entry->value);
+    intmap_free(&symbolizer->modules);
+    debuginfod_free(symbolizer->debuginfod);
+    kallsyms_free(symbolizer->kallsyms);
+    intmap_free(&symbolizer->kernel_names);
+    arena_free(&symbolizer->storage);
+    string_pool_free(&symbolizer->texts);
+    free(symbolizer);
+}
+
+static struct native_module *module_of(struct symbolizer *symbolizer, const struct binary *binary) {
+    struct native_module *module = intmap_get(&symbolizer->modules, (uintptr_t)binary);
+    if (!module) {
+        module = native_module_new(binary, &symbolizer->options, symbolizer->debuginfod);
+        intmap_put(&symbolizer->modules, (uintptr_t)binary, module);
+    }
+    return module;
+}
+
+struct resolution symbolizer_native(struct symbolizer *symbolizer, const struct binary *binary,
+                                    uint64_t address) {
+    return native_module_resolve(module_of(symbolizer, binary), address);
+}
+
+void symbolizer_forget(struct symbolizer *symbolizer, const struct binary *binary) {
+    native_module_free(intmap_remove(&symbolizer->modules, (uintptr_t)binary));
+}
+
+static const char *keep(struct symbolizer *symbolizer, const char *text) {
+    return string_pool_text(&symbolizer->texts, string_pool_add(&symbolizer->texts, text));
+}
+
+struct resolution symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address) {
+    struct kernel_name *entry = intmap_get(&symbolizer->kernel_names, address);
+    if (entry)
+        return entry->resolution;
+    /* Nameless code gets no address: a profile that is passed on must not undo KASLR. */
+    struct kernel_symbol found = {"[kernel]", "[kernel]"};
+    bool named = kallsyms_find(symbolizer->kallsyms, address, &found);
+    AUTO_VECTOR buffer name = {0};
+    demangle(&name, found.name);
+
+    entry = arena_allocate(&symbolizer->storage, sizeof(*entry));
+    entry->symbol.name = keep(symbolizer, buffer_text(&name));
+    entry->resolution = (struct resolution){
+        &entry->symbol, 1, named, keep(symbolizer, found.module), symbol_is_split_off(found.name)};
+    intmap_put(&symbolizer->kernel_names, address, entry);
+    return entry->resolution;
+}
+
+static struct diagnosis diagnose_hidden_kernel(struct symbolizer *symbolizer) {
+    AUTO_VECTOR buffer setting = {0};
+    buffer_append_file(&setting, "/proc/sys/kernel/kptr_restrict", 64);
+    int level = setting.count ? setting.items[0] : '?';
+    AUTO(free) char *cause = xasprintf("hides its symbols (kernel.kptr_restrict is %c)", level);
+    const char *remedy =
+        level == '2' ? "set kernel.kptr_restrict to 1 and record as root"
+        : level == '1'
+            ? "record as root or with CAP_SYSLOG"
+            : "record as root or with CAP_SYSLOG, or set kernel.perf_event_paranoid to 1";
+    return (struct diagnosis){keep(symbolizer, cause), remedy};
+}
+
+struct diagnosis symbolizer_diagnose(struct symbolizer *symbolizer, const struct binary *binary) {
+    if (binary)
+        return native_module_diagnose(module_of(symbolizer, binary));
+    switch (kallsyms_state(symbolizer->kallsyms)) {
+    case KALLSYMS_HIDDEN:
+        return diagnose_hidden_kernel(symbolizer);
+    case KALLSYMS_MISSING:
+        return (struct diagnosis){"lists no symbols in /proc/kallsyms",
+                                  "record outside the container, on a kernel with CONFIG_KALLSYMS"};
+    default:
+        return (struct diagnosis){"ran code that /proc/kallsyms does not list",
+                                  "set net.core.bpf_jit_kallsyms to 1, and keep modules loaded"};
+    }
+}
