@@ -2,10 +2,6 @@
 
 #include <math.h>
 
-/* Standard errors. Chance goes past this in one direction once in 740 tries, which leaves room
- * for the few dozen large functions that one comparison tests. */
-#define NOISE_LIMIT 3
-
 /* Weights such as bytes or microseconds are no count of observations, so a known count wins. */
 static double observations(double weight, uint64_t samples, unsigned decimals) {
     return samples ? (double)samples : weight / pow(10, decimals);

@@ -5,6 +5,10 @@
 
 #include "profile/profile.h"
 
+/* Standard errors. Chance goes past this in one direction once in 740 tries, which leaves room
+ * for the few dozen large functions that one comparison tests. */
+#define NOISE_LIMIT 3
+
 struct comparison {
     double before, after;                 /* total weights */
     double samples_before, samples_after; /* independent observations behind them */
