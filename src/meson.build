@@ -7,7 +7,11 @@ library_dependencies = [
 ]
 
 # A folder includes only those before it.
-foreach folder : ['base', 'profile', 'format', 'binary', 'symbolize']
+folders = [
+  'base', 'profile', 'format', 'event', 'binary', 'process', 'unwind', 'runtime', 'symbolize',
+  'capture',
+]
+foreach folder : folders
   subdir(folder)
 endforeach
 

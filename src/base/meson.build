@@ -8,4 +8,5 @@ library_sources += files(
   'string_pool.c',
   'table.c',
   'text.c',
+  'thread.c',
 )

@@ -1,0 +1,229 @@
+#include "capture/capture.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "capture/cpu_list.h"
+#include "capture/sampler.h"
+
+#define ATTACH_ROUNDS 16
+#define LARGEST_RECORD UINT16_MAX
+#define RECORD_WITHOUT_STACK 1024
+
+struct capture {
+    struct capture_plan *plan;
+    struct rings rings;
+    struct descriptors descriptors;
+    struct sample_program program;
+    struct tracker tracker;
+    struct sampler sampler;
+};
+
+static struct error *check_task(uint32_t id, const char *noun) {
+    struct task_status status;
+    if (!procfs_task_status(id, 0, &status))
+        return error_new("there is no %s %u", noun, id);
+    if (status.state == 'Z' && status.thread_count <= 1)
+        return error_new("%s %u has already exited", noun, id);
+    return NULL;
+}
+
+static struct error *check_target(const struct target *target, const id_list *online,
+                                  const struct perf_rights *rights) {
+    if (!procfs_is_ours())
+        return error_new("/proc is not mounted, or is that of another PID namespace: mount it, as "
+                         "unshare --mount-proc does");
+    if ((target->is_everything || target->cgroup) && !rights->whole_machine)
+        return perf_needs_privilege(
+            target->cgroup ? "profiling a cgroup" : "profiling whole CPUs (-a, -C)", 0);
+    VECTOR_EACH(cpu, &target->cpus) {
+        if (!id_list_has(online, *cpu))
+            return error_new("there is no CPU %u online; the highest is %u", *cpu,
+                             *vector_last(online));
+    }
+    VECTOR_EACH(pid, &target->pids) {
+        TRY(check_task(*pid, "process"));
+        long owner = procfs_status_number(*pid, "Tgid");
+        if (owner > 0 && owner != *pid)
+            return error_new("%u is a thread of process %ld: use -t %u or -p %ld", *pid, owner, *pid,
+                             owner);
+    }
+    VECTOR_EACH(tid, &target->tids)
+        TRY(check_task(*tid, "thread"));
+    return NULL;
+}
+
+static void raise_descriptor_limit(void) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+/* Returns the size of the stack dumps. */
+static uint32_t complete_sources(struct capture *capture, const struct perf_rights *rights,
+                                 bool can_extend) {
+    /* Where nothing else reaches deeper, the dump is as large as the kernel allows. */
+    enum { LARGEST_DUMP = 65528 };
+    struct sampler *sampler = &capture->sampler;
+    uint32_t dump_size = 0;
+    bool is_bounded = true;
+    VECTOR_EACH(source, &capture->plan->sources) {
+        struct perf_event_attr *attributes = &source->attributes;
+        perf_add_common_attributes(attributes);
+        attributes->disabled = 1;
+        attributes->exclude_kernel |= !rights->kernel;
+        attributes->wakeup_events = source->rate ? 1 : 0;
+        if (source->rate && attributes->sample_stack_user && capture->plan->extends_stacks &&
+            !can_extend)
+            attributes->sample_stack_user = LARGEST_DUMP;
+        dump_size = MAX(dump_size, attributes->sample_stack_user);
+        sampler->rate += source->rate;
+        is_bounded &= source->rate != 0;
+    }
+    sampler->rate = is_bounded ? sampler->rate : 0;
+    sampler->record_size = MIN(dump_size + RECORD_WITHOUT_STACK, LARGEST_RECORD);
+    return dump_size;
+}
+
+static struct error *forbidden(uint32_t pid) {
+    return error_new("process %u belongs to another user, or has changed its privileges: profiling "
+                     "it needs root, or CAP_PERFMON with CAP_SYS_PTRACE: run scorch with sudo",
+                     pid);
+}
+
+static struct error *attach_thread(struct capture *capture, uint32_t pid, uint32_t tid,
+                                   string_list *notes) {
+    const struct target *target = &capture->plan->target;
+    const struct member *member = intmap_get(&capture->tracker.members, pid);
+    bool is_partial = member && member->is_partial;
+    AUTO(error_free)
+    struct error *error = descriptors_open_for_task(&capture->descriptors, tid,
+                                                    !is_partial || id_list_has(&target->tids, tid));
+    if (!error || error->number == ESRCH)
+        return NULL;
+    if (error->number != EACCES && error->number != EPERM)
+        return TAKE(error);
+    if (is_partial || id_list_has(&target->pids, pid))
+        return forbidden(pid);
+    string_list_add_once(notes, xstrdup("some of the target's children belong to another user and "
+                                        "are left out: run scorch with sudo"));
+    return NULL;
+}
+
+/* Threads appear while we attach. Those that a fork record names have inherited their events. */
+static struct error *attach_threads(struct capture *capture, string_list *notes) {
+    CLEANUP(intmap_free) struct intmap covered = {0};
+    struct error *error = NULL;
+    capture->tracker.forked = &covered;
+    for (size_t round = 0, attached = 1; attached && !error && round < ATTACH_ROUNDS; round++) {
+        attached = 0;
+        AUTO_VECTOR id_list processes = tracker_find_processes(&capture->tracker);
+        VECTOR_EACH(pid, &processes) {
+            if (!intmap_get(&capture->tracker.members, *pid))
+                tracker_adopt(&capture->tracker, *pid);
+            AUTO_VECTOR id_list threads = procfs_threads(*pid);
+            sampler_drain(&capture->sampler);
+            VECTOR_EACH(tid, &threads) {
+                if (error || intmap_put(&covered, *tid, INTMAP_PRESENT))
+                    continue;
+                error = attach_thread(capture, *pid, *tid, notes);
+                attached += !capture->plan->target.launched;
+            }
+        }
+    }
+    capture->tracker.forked = NULL;
+    return error;
+}
+
+static struct error *open_all(struct capture *capture, const struct perf_rights *rights,
+                              string_list *notes) {
+    const struct target *target = &capture->plan->target;
+    struct sampler *sampler = &capture->sampler;
+    TRY(check_target(target, &capture->rings.cpus, rights));
+    raise_descriptor_limit();
+    bool can_extend =
+        sampler->is_per_cpu && capture->plan->extends_stacks && sample_program_can_copy_stacks();
+    uint32_t dump_size = complete_sources(capture, rights, can_extend);
+    capture->rings.role_count = can_extend ? RING_ROLES : RING_STACK_PAGES;
+    TRY(rings_open(&capture->rings,
+                   sampler->rate ? sampler->rate * sampler->record_size : UINT64_MAX));
+
+    if (sampler->is_per_cpu) {
+        sample_program_load(&capture->program, &capture->rings, dump_size);
+        capture->tracker.program = &capture->program;
+        capture->descriptors.sample_program = capture->program.program;
+        TRY(descriptors_open_per_cpu(&capture->descriptors));
+    } else {
+        TRY(attach_threads(capture, notes));
+    }
+    /* With the sideband running first, nothing falls between it and this picture. */
+    AUTO_VECTOR id_list processes = tracker_find_processes(&capture->tracker);
+    VECTOR_EACH(pid, &processes)
+        tracker_adopt(&capture->tracker, *pid);
+    return NULL;
+}
+
+struct error *capture_open(struct capture_plan *plan, const struct perf_rights *rights,
+                           string_list *notes, struct capture **opened) {
+    const struct target *target = &plan->target;
+    struct capture *capture = NEW(struct capture);
+    capture->plan = plan;
+    capture->rings.cpus = cpu_list_online();
+    capture->descriptors =
+        (struct descriptors){.plan = plan, .rings = &capture->rings, .sample_program = -1};
+    capture->tracker = (struct tracker){
+        .target = target,
+        .queue = queue_new(),
+        .admits_strangers =
+            target->is_everything || target->cgroup ||
+            (!rights->whole_machine && !target->ignores_children && !target->tids.count),
+    };
+    capture->sampler = (struct sampler){
+        .rings = &capture->rings,
+        .descriptors = &capture->descriptors,
+        .tracker = &capture->tracker,
+        .is_per_cpu = rights->whole_machine,
+        .doorbell = -1,
+    };
+    struct error *error = open_all(capture, rights, notes);
+    if (error)
+        capture_free(capture);
+    *opened = error ? NULL : capture;
+    return error;
+}
+
+struct error *capture_start(struct capture *capture) {
+    return sampler_start(&capture->sampler);
+}
+
+void capture_cut(struct capture *capture, bool is_last) {
+    sampler_cut(&capture->sampler, is_last);
+}
+
+void capture_free(struct capture *capture) {
+    descriptors_close(&capture->descriptors);
+    if (capture->tracker.program)
+        sample_program_close(&capture->program);
+    rings_close(&capture->rings);
+    tracker_free(&capture->tracker);
+    queue_free(capture->tracker.queue);
+    auto_close(&capture->sampler.doorbell);
+    free(capture);
+}
+
+struct queue *capture_queue(const struct capture *capture) {
+    return capture->tracker.queue;
+}
+
+void capture_want_prompt(struct capture *capture) {
+    sampler_want_prompt(&capture->sampler);
+}
+
+bool capture_extend_stack(struct capture *capture, uint32_t tid, uint64_t sp, uint64_t top) {
+    if (!capture->program.copies_stacks || top - sp > capture->program.copy_limit)
+        return false;
+    sample_program_set_stack_top(&capture->program, tid, top);
+    return true;
+}

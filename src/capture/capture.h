@@ -1,0 +1,28 @@
+/* Turns a plan into a stream of the target's events, in order of time.
+ *
+ * With privilege the events are per CPU, which alone gives tasks shorter than a period their share.
+ * Without it they are per thread, and inherited. */
+#pragma once
+
+#include "capture/perf_open.h"
+#include "capture/plan.h"
+#include "capture/queue.h"
+
+struct capture;
+
+/* Opens everything, and queues what the target looks like now. Borrows the plan, and completes its
+ * sources. Adds to `notes` what it had to leave out. */
+MUST_USE struct error *capture_open(struct capture_plan *plan, const struct perf_rights *rights,
+                                    string_list *notes, struct capture **opened);
+MUST_USE struct error *capture_start(struct capture *capture);
+/* Makes an EVENT_CUT come, which for a started capture must once be the last. */
+void capture_cut(struct capture *capture, bool is_last);
+/* Frees the images too, so whoever holds one goes first. */
+void capture_free(struct capture *capture);
+
+/* For the worker. */
+struct queue *capture_queue(const struct capture *capture);
+/* For a few seconds, hands each sample over as it is taken. */
+void capture_want_prompt(struct capture *capture);
+/* From now on copies this thread's stack whole, up to `top`. False if that cannot be done. */
+bool capture_extend_stack(struct capture *capture, uint32_t tid, uint64_t sp, uint64_t top);

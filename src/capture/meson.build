@@ -1,0 +1,15 @@
+library_sources += files(
+  'bpf.c',
+  'capture.c',
+  'cpu_list.c',
+  'cpu_time.c',
+  'descriptors.c',
+  'launch.c',
+  'perf_open.c',
+  'queue.c',
+  'rings.c',
+  'sample_program.c',
+  'sampler.c',
+  'stack_pages.c',
+  'tracker.c',
+)

@@ -1,0 +1,27 @@
+/* The kernel's rings: for each CPU, one of each role.
+ *
+ * Mappings and tasks have a ring of their own so that a flood of samples cannot drop them. Every
+ * ring belongs to an idle event of ours, which outlives any task whose events write into it. */
+#pragma once
+
+#include "base/error.h"
+#include "event/ring.h"
+#include "process/procfs.h"
+
+enum ring_role { RING_SIDEBAND, RING_SAMPLES, RING_STACK_PAGES, RING_ROLES };
+
+struct rings {
+    id_list cpus;
+    size_t role_count;
+    struct ring *items; /* by role, then by the CPU's place in `cpus` */
+    int *owners;
+};
+
+static inline size_t rings_index(const struct rings *rings, enum ring_role role, size_t place) {
+    return role * rings->cpus.count + place;
+}
+
+/* `cpus` and `role_count` are set. Shrinks all rings together until the limit on locked memory
+ * lets them be. */
+MUST_USE struct error *rings_open(struct rings *rings, uint64_t bytes_per_second);
+void rings_close(struct rings *rings);

@@ -1,0 +1,227 @@
+#include "capture/sampler.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "capture/cpu_time.h"
+#include "capture/stack_pages.h"
+#include "event/decode.h"
+#include "event/merge.h"
+
+#define LONGEST_INTERVAL (250 * MILLISECOND)
+/* The first rounds come quickly, so that the worker soon learns what the target needs. */
+#define FIRST_INTERVAL (4 * MILLISECOND)
+#define PROMPT_SPELL (5 * SECOND)
+#define SHORTEST_PAUSE (MILLISECOND / 2)
+#define LONGEST_PAUSE (32 * MILLISECOND)
+#define NICENESS (-10)
+
+static void note_throttle(struct sampler *sampler, size_t place, const struct event *event) {
+    if (!sampler->throttled_since)
+        return;
+    uint64_t *since = &sampler->throttled_since[place];
+    /* The kernel lifts it at the next tick; a task that sleeps first loses nothing meanwhile. */
+    if (*since && !event->is_throttled)
+        sampler->throttled_ns += MIN(event->time - *since, 10 * MILLISECOND);
+    *since = event->is_throttled ? event->time : 0;
+}
+
+static void handle_sample(struct sampler *sampler, size_t place,
+                          const struct perf_event_header *record) {
+    const struct descriptors *descriptors = sampler->descriptors;
+    const struct source *source = intmap_get(&descriptors->source_by_id, record_sample_id(record));
+    struct event event;
+    if (!source || !record_decode(record, &source->attributes, &event) ||
+        !tracker_wants_sample(sampler->tracker, &event))
+        return;
+    event.source = source - descriptors->plan->sources.items;
+    struct rings *rings = sampler->rings;
+    if (rings->role_count > RING_STACK_PAGES)
+        stack_pages_attach(&rings->items[rings_index(rings, RING_STACK_PAGES, place)], &event,
+                           &sampler->stack);
+    tracker_pass(sampler->tracker, &event);
+}
+
+static void handle_record(void *context, size_t ring, const struct perf_event_header *record) {
+    struct sampler *sampler = context;
+    size_t place = ring % sampler->rings->cpus.count;
+    struct event event;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        handle_sample(sampler, place, record);
+    } else if (!record_decode(record, NULL, &event)) {
+        return;
+    } else if (event.kind == EVENT_THROTTLE) {
+        note_throttle(sampler, place, &event);
+    } else if (event.kind != EVENT_LOST) {
+        tracker_pass(sampler->tracker, &event);
+    } else if (ring == rings_index(sampler->rings, RING_SIDEBAND, place)) {
+        sampler->reported.lost_sideband += event.lost;
+        sampler->must_recover = true;
+    } else {
+        sampler->reported.lost_samples += event.lost;
+        queue_push(sampler->tracker->queue, &event);
+    }
+}
+
+/* The kernel reports a loss only with its next record, which may never come. */
+static bool sideband_may_have_overflowed(struct rings *rings) {
+    for (size_t place = 0; place < rings->cpus.count; place++) {
+        struct ring *ring = &rings->items[rings_index(rings, RING_SIDEBAND, place)];
+        ring_refresh(ring);
+        if (ring->head - ring->tail > ring->size - MIN(ring->size / 4, PATH_MAX + 256))
+            return true;
+    }
+    return false;
+}
+
+static void drain(struct sampler *sampler, uint64_t until) {
+    struct rings *rings = sampler->rings;
+    sampler->must_recover |= sideband_may_have_overflowed(rings);
+    rings_merge(rings->items, rings_index(rings, RING_STACK_PAGES, 0), until, handle_record, sampler);
+    for (size_t place = 0; rings->role_count > RING_STACK_PAGES && place < rings->cpus.count; place++)
+        stack_pages_drop(&rings->items[rings_index(rings, RING_STACK_PAGES, place)], until);
+}
+
+void sampler_drain(struct sampler *sampler) {
+    drain(sampler, clock_now());
+}
+
+static struct cut_event read_totals(struct sampler *sampler, bool *knows_cpu_time) {
+    struct event_totals counted = descriptors_read(sampler->descriptors);
+    const struct event_totals *reported = &sampler->reported;
+    struct cut_event totals = {
+        .lost = MAX(counted.lost_samples, reported->lost_samples) + sampler->tracker->dropped_samples,
+        .lost_sideband = MAX(counted.lost_sideband, reported->lost_sideband),
+        .throttled = sampler->throttled_ns / MICROSECOND * sampler->rate / (SECOND / MICROSECOND),
+        .cpu_time_ns = counted.cpu_clock_ns,
+    };
+    /* A task's own clock is exact, and includes the kernel time that it may not sample. */
+    bool has_own_clock = !sampler->is_per_cpu && !sampler->tracker->target->ignores_children;
+    *knows_cpu_time = has_own_clock || cpu_time_of_target(sampler->tracker, &totals.cpu_time_ns);
+    return totals;
+}
+
+static void cut(struct sampler *sampler, bool is_last) {
+    if (is_last)
+        descriptors_enable(sampler->descriptors, false);
+    struct event event = {.kind = EVENT_CUT, .time = clock_now()};
+    drain(sampler, event.time);
+    bool knew_cpu_time = sampler->knows_cpu_time;
+    struct cut_event before = sampler->totals, now = read_totals(sampler, &sampler->knows_cpu_time);
+    event.cut = (struct cut_event){
+        .lost = now.lost - before.lost,
+        .lost_sideband = now.lost_sideband - before.lost_sideband,
+        .throttled = now.throttled - before.throttled,
+        .is_last = is_last,
+    };
+    if (knew_cpu_time && sampler->knows_cpu_time && now.cpu_time_ns > before.cpu_time_ns)
+        event.cut.cpu_time_ns = now.cpu_time_ns - before.cpu_time_ns;
+    sampler->totals = now;
+    queue_push(sampler->tracker->queue, &event);
+    queue_flush(sampler->tracker->queue);
+}
+
+static uint64_t longest_interval(const struct sampler *sampler) {
+    if (!sampler->rate)
+        return LONGEST_INTERVAL;
+    uint64_t ring_size = sampler->rings->items[rings_index(sampler->rings, RING_SAMPLES, 0)].size;
+    uint64_t time_to_fill = ring_size / sampler->record_size * SECOND / sampler->rate;
+    return MIN(time_to_fill / 3, LONGEST_INTERVAL);
+}
+
+/* Returns whether the sideband was among the reasons to wake. */
+static bool wait_for_work(struct sampler *sampler, uint64_t timeout, bool heeds_sideband) {
+    const struct rings *rings = sampler->rings;
+    bool heeds[RING_ROLES] = {
+        [RING_SIDEBAND] = heeds_sideband,
+        [RING_SAMPLES] = !sampler->rate || sampler->prompt_until > clock_now(),
+        [RING_STACK_PAGES] = true,
+    };
+    size_t count = rings->role_count * rings->cpus.count;
+    AUTO(free) struct pollfd *files = xcalloc(count + 1, sizeof(*files));
+    for (size_t at = 0; at < count; at++)
+        files[at] = (struct pollfd){heeds[at / rings->cpus.count] ? rings->owners[at] : -1, POLLIN};
+    files[count] = (struct pollfd){sampler->doorbell, POLLIN};
+    struct timespec limit = clock_timespec(timeout);
+    ppoll(files, count + 1, &limit, NULL);
+    eventfd_t rings_of_the_bell;
+    if (files[count].revents)
+        eventfd_read(sampler->doorbell, &rings_of_the_bell);
+    bool has_sideband = false;
+    for (size_t place = 0; place < rings->cpus.count; place++)
+        has_sideband |= files[rings_index(rings, RING_SIDEBAND, place)].revents != 0;
+    return has_sideband;
+}
+
+static void *run(void *context) {
+    struct sampler *sampler = context;
+    struct tracker *tracker = sampler->tracker;
+    /* On a saturated machine, the rings must not wait their turn. Without privilege they do. */
+    setpriority(PRIO_PROCESS, gettid(), NICENESS);
+    uint64_t longest = longest_interval(sampler), interval = MIN(FIRST_INTERVAL, longest);
+    uint64_t pause = SHORTEST_PAUSE, swept = clock_now(), recovered = 0;
+    bool is_pausing = false;
+    while (!sampler->wants_stop) {
+        /* After the sideband has woken us, it gathers for a while: the longer, the longer it has
+         * brought no new file. */
+        is_pausing =
+            wait_for_work(sampler, is_pausing ? MIN(pause, interval) : interval, !is_pausing);
+        uint64_t now = clock_now();
+        tracker->opened_file = false;
+        drain(sampler, now);
+        if (tracker->opened_file || is_pausing)
+            pause = tracker->opened_file ? SHORTEST_PAUSE : MIN(2 * pause, LONGEST_PAUSE);
+        interval = MIN(interval + interval / 4, longest);
+        if (sampler->must_recover && now - recovered > SECOND / 4) {
+            sampler->must_recover = false;
+            tracker_recover(tracker);
+            recovered = clock_now();
+        }
+        if (now - swept > SECOND) {
+            tracker_sweep(tracker);
+            swept = now;
+        }
+        if (atomic_exchange(&sampler->wants_cut, false))
+            cut(sampler, false);
+        queue_flush(tracker->queue);
+    }
+    cut(sampler, true);
+    return NULL;
+}
+
+static void release(struct sampler *sampler) {
+    vector_free(&sampler->stack);
+    free(TAKE(sampler->throttled_since));
+}
+
+struct error *sampler_start(struct sampler *sampler) {
+    sampler->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (sampler->doorbell < 0)
+        return error_system(errno, "cannot start sampling (see ulimit -n)");
+    sampler->throttled_since = xcalloc(sampler->rings->cpus.count, sizeof(uint64_t));
+    sampler->totals = read_totals(sampler, &sampler->knows_cpu_time);
+    descriptors_enable(sampler->descriptors, true);
+    struct error *error = thread_start(&sampler->thread, "scorch-sampler", run, sampler);
+    if (error)
+        release(sampler);
+    return error;
+}
+
+void sampler_cut(struct sampler *sampler, bool is_last) {
+    *(is_last ? &sampler->wants_stop : &sampler->wants_cut) = true;
+    eventfd_write(sampler->doorbell, 1);
+    if (is_last) {
+        pthread_join(sampler->thread, NULL);
+        release(sampler);
+    }
+}
+
+void sampler_want_prompt(struct sampler *sampler) {
+    uint64_t now = clock_now();
+    if (atomic_exchange(&sampler->prompt_until, now + PROMPT_SPELL) < now)
+        eventfd_write(sampler->doorbell, 1);
+}

@@ -1,0 +1,93 @@
+/* What happened in the target, decoded: all that the worker knows of the kernel.
+ *
+ * An event borrows its arrays and text from wherever it was decoded or copied. */
+#pragma once
+
+#include "base/memory.h"
+
+enum event_kind {
+    EVENT_IGNORED,
+    EVENT_SAMPLE,
+    EVENT_MAP,      /* executable memory */
+    EVENT_NAME,     /* of a thread; the main thread's is the process's */
+    EVENT_FORK,     /* a new thread, or a new process if pid == tid */
+    EVENT_EXIT,     /* of a thread */
+    EVENT_SWITCH,   /* a thread left a CPU or got one */
+    EVENT_LOST,     /* the ring was full */
+    EVENT_THROTTLE, /* the kernel began or ceased to hold an event back */
+    /* Made by the sampler. */
+    EVENT_GONE,   /* nothing more will come from this process */
+    EVENT_RETIRE, /* nothing maps or counts this image any more */
+    EVENT_CUT,    /* a window of the recording ends here */
+};
+
+struct branch {
+    uint64_t from, to, flags;
+};
+
+/* Innermost first. */
+struct call_chain {
+    const uint64_t *addresses;
+    uint32_t count;
+};
+
+struct sample {
+    uint64_t ip, period, data_address;
+    bool in_kernel;
+    bool is_32_bit;
+    bool was_shortened; /* part of `stack` was dropped under pressure */
+    struct call_chain kernel, user;
+    const uint64_t *registers; /* the user's, in perf's order; NULL if the task has none */
+    const uint8_t *stack;      /* memory from the user's stack pointer upwards */
+    const struct branch *branches;
+    const uint8_t *raw; /* a tracepoint's fields */
+    uint32_t register_count, stack_size, branch_count, raw_size;
+};
+
+struct image;
+
+struct map_event {
+    uint64_t start, length, offset;
+    uint64_t device, inode, generation; /* the generation is 0 if unknown */
+    const char *path;
+    struct image *image; /* set by the sampler, with a reference; NULL for anonymous memory */
+};
+
+/* What the sampler knows of a window and the worker does not. */
+struct cut_event {
+    uint64_t lost, throttled;
+    uint64_t lost_sideband; /* records of mappings and tasks */
+    uint64_t cpu_time_ns;   /* 0 if unknown */
+    bool is_last;
+};
+
+struct event {
+    enum event_kind kind;
+    uint32_t source;   /* which of the capture plan's sources took the sample */
+    uint32_t pid, tid; /* 0 outside our PID namespace */
+    uint32_t cpu;
+    uint64_t time;
+    union {
+        struct sample sample;
+        struct map_event map;
+        struct {
+            const char *text;
+            bool is_exec; /* the process's mappings and other threads are gone */
+        } name;
+        struct {
+            uint32_t pid, tid;
+        } parent; /* EVENT_FORK */
+        struct {
+            bool is_out, was_preempted;
+        } context_switch;
+        uint64_t lost;
+        bool is_throttled;
+        struct image *retired;
+        struct cut_event cut;
+    };
+};
+
+/* The bytes that a copy needs, a multiple of 8. */
+size_t event_size(const struct event *event);
+/* Copies an event with all that it borrows. */
+struct event *event_copy(void *into, const struct event *event);

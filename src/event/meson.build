@@ -1,0 +1,1 @@
+library_sources += files('decode.c', 'event.c', 'merge.c', 'ring.c')

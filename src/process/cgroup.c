@@ -1,0 +1,112 @@
+#include "process/cgroup.h"
+
+#include <fts.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <sys/vfs.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define CONTAINER_ID_LENGTH 64
+#define SHORT_ID_LENGTH 12
+
+DEFINE_AUTO(FILE *, endmntent)
+DEFINE_AUTO(FTS *, fts_close)
+
+static bool is_cgroup(const char *folder) {
+    struct statfs system;
+    return statfs(folder, &system) == 0 &&
+           (system.f_type == CGROUP2_SUPER_MAGIC || system.f_type == CGROUP_SUPER_MAGIC);
+}
+
+/* perf events follow version 2, unless a version 1 hierarchy has claimed them. */
+static char *perf_hierarchy(void) {
+    AUTO(endmntent) FILE *mounts = setmntent("/proc/self/mounts", "re");
+    char *found = NULL;
+    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+        bool claims = strcmp(mount->mnt_type, "cgroup") == 0 && hasmntopt(mount, "perf_event");
+        if (claims || (!found && strcmp(mount->mnt_type, "cgroup2") == 0)) {
+            free(found);
+            found = xstrdup(mount->mnt_dir);
+        }
+    }
+    return found;
+}
+
+struct error *cgroup_find_folder(const char *path, char **folder) {
+    if (is_cgroup(path)) {
+        *folder = xstrdup(path);
+        return NULL;
+    }
+    AUTO(free) char *hierarchy = perf_hierarchy();
+    if (!hierarchy)
+        return error_new("no cgroup file system is mounted here, so --cgroup cannot work: use -p");
+    AUTO(free) char *joined = xasprintf("%s/%s", hierarchy, path + (path[0] == '/'));
+    if (!is_cgroup(joined))
+        return error_new("there is no cgroup %s under %s: /proc/PID/cgroup names a process's own",
+                         path, hierarchy);
+    *folder = TAKE(joined);
+    return NULL;
+}
+
+void cgroup_add_processes(const char *folder, id_list *pids) {
+    char *roots[] = {(char *)folder, NULL};
+    AUTO(fts_close) FTS *tree = fts_open(roots, FTS_NOCHDIR | FTS_NOSTAT | FTS_COMFOLLOW, NULL);
+    for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+        AUTO_VECTOR buffer text = {0};
+        if (strcmp(entry->fts_name, "cgroup.procs") != 0 ||
+            !buffer_append_file(&text, entry->fts_path, INT32_MAX))
+            continue;
+        char *rest = text.items;
+        for (const char *line; (line = strsep(&rest, "\n"));) {
+            uint32_t pid = strtoul(line, NULL, 10);
+            if (pid)
+                vector_push(pids, pid);
+        }
+    }
+}
+
+uint64_t cgroup_cpu_time_ns(const char *folder) {
+    static const char label[] = "usage_usec ";
+    AUTO(free) char *path = xasprintf("%s/cpu.stat", folder);
+    AUTO_VECTOR buffer text = {0};
+    if (!buffer_append_file(&text, path, UINT16_MAX) ||
+        !text_starts_with(buffer_text(&text), label))
+        return 0;
+    return strtoull(text.items + strlen(label), NULL, 10) * MICROSECOND;
+}
+
+char *cgroup_readable_name(const char *path) {
+    const char *id = NULL;
+    for (const char *at = path; *at;) {
+        size_t digits = strspn(at, "0123456789abcdef");
+        if (digits == CONTAINER_ID_LENGTH)
+            id = at;
+        at += MAX(digits, 1);
+    }
+    if (id)
+        return xstrndup(id, SHORT_ID_LENGTH);
+
+    AUTO(free) char *parts = xstrdup(path);
+    const char *unit = NULL;
+    char *rest = parts;
+    for (const char *part; (part = strsep(&rest, "/"));) {
+        if (text_ends_with(part, ".service") || text_ends_with(part, ".scope"))
+            unit = part;
+    }
+    return xstrdup(unit ? unit : path);
+}
+
+char *cgroup_of_process(uint32_t pid) {
+    AUTO(free) char *text = procfs_read(pid, "cgroup");
+    const char *best = NULL;
+    char *rest = text;
+    /* Lines are "ID:CONTROLLERS:PATH". Version 2 is the last, but a hybrid host may not use it. */
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        const char *path = strstr(line, ":/");
+        if (path && (!best || path[2]))
+            best = path + 1;
+    }
+    return best ? cgroup_readable_name(best) : NULL;
+}

@@ -1,0 +1,18 @@
+/* Control groups: where they are mounted, and what people call them. */
+#pragma once
+
+#include "base/error.h"
+#include "process/procfs.h"
+
+/* The folder for a path given by the user: a folder already, or a path as /proc/PID/cgroup has it.
+ * The caller frees it. */
+MUST_USE struct error *cgroup_find_folder(const char *path, char **folder);
+/* Appends the processes of the group and of those below it. */
+void cgroup_add_processes(const char *folder, id_list *pids);
+/* 0 if the group does not account for it. */
+uint64_t cgroup_cpu_time_ns(const char *folder);
+
+/* A short container id, a systemd unit, or else the path itself. The caller frees it. */
+char *cgroup_readable_name(const char *path);
+/* The readable name of a live process's group, or NULL. */
+char *cgroup_of_process(uint32_t pid);

@@ -1,0 +1,94 @@
+#include "process/image.h"
+
+#include <fcntl.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "process/mapped_file.h"
+
+/* A program that is started again and again stays open between its runs. */
+#define SWEEPS_TO_RETIRE 3
+
+struct image *image_new(struct binary *binary) {
+    static atomic_uint last_id;
+    struct image *image = NEW(struct image);
+    image->binary = binary;
+    image->id = ++last_id;
+    return image_hold(image);
+}
+
+void image_free(struct image *image) {
+    int root = image->binary->root;
+    binary_free(image->binary);
+    auto_close(&root);
+    free(image);
+}
+
+static bool is_vdso(const struct map_event *map) {
+    /* A 32-bit process has a vDSO that is not ours. */
+    return strcmp(map->path, "[vdso]") == 0 && map->start > UINT32_MAX;
+}
+
+static bool is_anonymous(const struct map_event *map) {
+    return !map->inode || text_starts_with(map->path, "/dev/zero") ||
+           text_starts_with(map->path, "/anon_hugepage") || text_starts_with(map->path, "/SYSV") ||
+           map->path[0] == '[';
+}
+
+/* NULL if the file is still missing and `known` already says so. */
+static struct binary *open_binary(const struct event *event, int root, const struct image *known) {
+    if (is_vdso(&event->map))
+        return binary_open_vdso();
+    AUTO(free) char *path = mapped_file_path(&event->map);
+    const char *failure = NULL;
+    int file = mapped_file_open(event, root, &failure);
+    if (file >= 0)
+        return binary_open(path, file, root < 0 ? -1 : fcntl(root, F_DUPFD_CLOEXEC, 0));
+    bool is_known = known && known->binary->file < 0 && strcmp(known->binary->path, path) == 0;
+    return is_known ? NULL : binary_missing(path, failure);
+}
+
+struct image *image_store_open(struct image_store *store, const struct event *event, int root) {
+    const struct map_event *map = &event->map;
+    if (!is_vdso(map) && is_anonymous(map))
+        return NULL;
+    /* An inode's number cannot pass to another file while we hold it open. */
+    uint64_t key = hash_pair(map->device, map->inode);
+    struct image *known = intmap_get(&store->by_file, key);
+    bool is_current =
+        known && (is_vdso(map) || (known->binary->file >= 0 && !binary_changed(known->binary)));
+    struct binary *binary = is_current ? NULL : open_binary(event, root, known);
+    if (!binary) {
+        if (known)
+            known->idle_sweeps = 0;
+        return image_hold(known);
+    }
+    struct image *image = image_new(binary);
+    image->key = key;
+    intmap_put(&store->by_file, key, image);
+    vector_push(&store->all, image);
+    return image;
+}
+
+void image_store_sweep(struct image_store *store, image_list *retired) {
+    size_t kept = 0;
+    VECTOR_EACH(each, &store->all) {
+        struct image *image = *each;
+        image->idle_sweeps = atomic_load(&image->references) ? 0 : image->idle_sweeps + 1;
+        if (image->idle_sweeps < SWEEPS_TO_RETIRE) {
+            store->all.items[kept++] = image;
+            continue;
+        }
+        if (intmap_get(&store->by_file, image->key) == image)
+            intmap_remove(&store->by_file, image->key);
+        vector_push(retired, image);
+    }
+    store->all.count = kept;
+}
+
+void image_store_free(struct image_store *store) {
+    VECTOR_EACH(image, &store->all)
+        image_free(*image);
+    vector_free(&store->all);
+    intmap_free(&store->by_file);
+}

@@ -1,0 +1,51 @@
+/* The target's processes and threads as they were at the time of the last event applied.
+ *
+ * A `struct process` is one run of one program: exec, or a pid used again, makes a new one. */
+#pragma once
+
+#include "process/address_space.h"
+
+#define TASK_NAME_SIZE 16
+
+struct thread {
+    uint32_t tid;
+    char name[TASK_NAME_SIZE];
+    bool has_exited; /* it can still be sampled, on its way out of the kernel */
+    bool is_deep;    /* its stack has outgrown a dump */
+    /* Its origin in the tally with this serial number. */
+    uint32_t origin, origin_tally;
+};
+
+struct process {
+    uint32_t pid;
+    uint64_t serial; /* never used twice */
+    char name[TASK_NAME_SIZE];
+    address_space mappings;
+    uint32_t mappings_version; /* grows whenever a file is mapped */
+    struct intmap threads;
+    uint32_t exited_threads;
+    bool is_in_exec; /* its registers may still be those of the program before */
+
+    char *cgroup; /* a readable name, or NULL if not read yet */
+    uint64_t cgroup_read_at;
+
+    struct process_runtimes *runtimes; /* whoever set it clears it in `on_end` */
+};
+
+struct process_table {
+    struct intmap by_pid;
+    uint64_t last_serial;
+    void (*on_end)(void *context, struct process *process);
+    void *context;
+};
+
+/* Applies a map, name, fork, exit or gone event. */
+void process_table_apply(struct process_table *table, const struct event *event);
+void process_table_free(struct process_table *table);
+
+/* Both add what they do not find. */
+struct process *process_table_get(struct process_table *table, uint32_t pid);
+struct thread *process_thread(struct process *process, uint32_t tid);
+
+/* Copies a live task's memory, without stopping it. Returns how many bytes there were. */
+size_t task_read_memory(uint32_t tid, uint64_t address, void *into, size_t size);

@@ -1,0 +1,50 @@
+/* What scorch needs from a language runtime. A new one is a file with a `struct runtime`, and a
+ * line in runtimes.c.
+ *
+ * All calls come from the worker thread, up to a quarter of a second after the sample unless
+ * `wants_prompt` is set. The target runs on meanwhile, and may be gone. Whatever is read from it is
+ * untrusted: bounded, checked, and never a crash. */
+#pragma once
+
+#include "process/process.h"
+#include "unwind/walk.h"
+
+struct runtime_options {
+    bool shows_interpreter; /* keep the interpreter's own frames between managed ones */
+    bool lines;             /* fill in the file and the current line of managed frames */
+};
+
+/* One for the whole recording. */
+struct runtime_host {
+    struct runtime_options options;
+    /* Lines for the summary of this window, each with cause and remedy: string_list_add_once. */
+    string_list notes;
+    /* Set at each sample whose frames must be read from live memory at once. It lasts a while. */
+    bool wants_prompt;
+};
+
+/* The sample that is being unwound. */
+struct runtime_sample {
+    struct runtime_host *host;
+    struct process *process;
+    const struct event *event;
+};
+
+/* Only `attach` and `detach` are required. */
+struct runtime {
+    /* The state for a process that uses this runtime, or NULL. Asked at a process's first sample,
+     * and again at the next sample after it has mapped another file. Keep it cheap for others. */
+    void *(*attach)(const struct runtime_sample *sample);
+    /* Steps one frame of generated code; see enum walk_outcome. May be offered the same frame
+     * again, with more memory. */
+    enum walk_outcome (*step)(void *state, const struct runtime_sample *sample, struct walk *walk);
+    /* Rewrites the user's steps, from `first` on: names STEP_JIT ones, splices in managed frames,
+     * folds plumbing away. Keeps any STEP_JOIN. `walk` has the memory that they came from. */
+    void (*finish)(void *state, const struct runtime_sample *sample, struct walk *walk,
+                   size_t first);
+    /* A last chance for an address that stayed a STEP_JIT, when its process or the window ends.
+     * The name's text need last only until the next call. */
+    bool (*name_late)(void *state, struct runtime_host *host, uint64_t address,
+                      struct frame_name *name);
+    void (*detach)(void *state, struct runtime_host *host);
+};

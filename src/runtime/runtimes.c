@@ -1,0 +1,68 @@
+#include "runtime/runtimes.h"
+
+/* Those that know the most come first. */
+static const struct runtime *const runtimes[] = {
+    NULL,
+};
+
+#define RUNTIME_COUNT (sizeof(runtimes) / sizeof(void *))
+
+struct process_runtimes {
+    uint32_t mappings_version;
+    void *states[RUNTIME_COUNT];
+};
+
+/* `runtime` and `state` are each attached runtime that has this method. */
+#define EACH_ATTACHED(process, method)                                                             \
+    for (size_t at_ = 0; (process)->runtimes && at_ < RUNTIME_COUNT; at_++)                        \
+        for (void *state = (process)->runtimes->states[at_]; state; state = NULL)                  \
+            for (const struct runtime *runtime = runtimes[at_]; runtime && runtime->method;        \
+                 runtime = NULL)
+
+static enum walk_outcome step(void *context, struct walk *walk) {
+    const struct runtime_sample *sample = context;
+    EACH_ATTACHED(sample->process, step) {
+        enum walk_outcome outcome = runtime->step(state, sample, walk);
+        if (outcome != WALK_DECLINED)
+            return outcome;
+    }
+    return WALK_DECLINED;
+}
+
+void runtimes_begin(struct runtime_sample *sample, struct walk *walk) {
+    struct process *process = sample->process;
+    if (!process->runtimes)
+        process->runtimes = NEW(struct process_runtimes);
+    struct process_runtimes *attached = process->runtimes;
+    if (attached->mappings_version != process->mappings_version) {
+        attached->mappings_version = process->mappings_version;
+        for (size_t at = 0; at < RUNTIME_COUNT; at++) {
+            if (runtimes[at] && !attached->states[at])
+                attached->states[at] = runtimes[at]->attach(sample);
+        }
+    }
+    walk->step_generated = step;
+    walk->context = sample;
+}
+
+void runtimes_finish(const struct runtime_sample *sample, struct walk *walk, size_t first) {
+    EACH_ATTACHED(sample->process, finish) {
+        runtime->finish(state, sample, walk, first);
+    }
+}
+
+bool runtimes_name_late(struct runtime_host *host, struct process *process, uint64_t address,
+                        struct frame_name *name) {
+    EACH_ATTACHED(process, name_late) {
+        if (runtime->name_late(state, host, address, name))
+            return true;
+    }
+    return false;
+}
+
+void runtimes_detach(struct runtime_host *host, struct process *process) {
+    EACH_ATTACHED(process, detach) {
+        runtime->detach(state, host);
+    }
+    free(TAKE(process->runtimes));
+}

@@ -1,0 +1,11 @@
+/* All the runtimes, as one. Each call goes to those that attached to the process, in order. */
+#pragma once
+
+#include "runtime/runtime.h"
+
+/* Before a walk: attaches what has appeared, and lets the runtimes step their frames. */
+void runtimes_begin(struct runtime_sample *sample, struct walk *walk);
+void runtimes_finish(const struct runtime_sample *sample, struct walk *walk, size_t first);
+bool runtimes_name_late(struct runtime_host *host, struct process *process, uint64_t address,
+                        struct frame_name *name);
+void runtimes_detach(struct runtime_host *host, struct process *process);

@@ -1,0 +1,21 @@
+/* CFI reduced to rules, one address at a time and only once. Belongs to the worker thread. */
+#pragma once
+
+#include "binary/debug_options.h"
+#include "process/image.h"
+#include "unwind/arch.h"
+
+/* Where to look for .debug_frame, for an image that has no rules yet. Borrows the options. */
+void rules_prepare(struct image *image, const struct debug_options *options);
+void rules_forget(struct image *image);
+
+/* `address` is the image's, with 1 taken off unless it `is_exact`. Valid until the next call. */
+const struct rule *rules_find(struct image *image, uint64_t address, bool is_exact);
+
+struct function_bounds {
+    uint64_t start, end; /* both 0 if unknown */
+};
+struct function_bounds rules_function(struct image *image, uint64_t address);
+
+/* The address of .eh_frame_hdr, or 0. */
+uint64_t rules_search_table(struct image *image);

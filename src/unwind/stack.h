@@ -1,0 +1,46 @@
+/* One sample's stack, innermost first, before native frames have names. */
+#pragma once
+
+#include "process/image.h"
+#include "profile/profile.h"
+
+enum step_kind {
+    STEP_NATIVE, /* `address` is the image's */
+    STEP_JIT,    /* `address` is the process's */
+    STEP_KERNEL,
+    STEP_NAMED, /* `frame` says it all */
+    STEP_JOIN,  /* what follows was read later, and stands only if join point `address` does */
+};
+
+struct step {
+    uint64_t address; /* inside the instruction: a return address has had 1 taken off */
+    uint64_t sp;      /* the frame's lowest address, or 0 if unknown */
+    struct image *image;
+    uint32_t frame;
+    uint16_t kind;       /* enum step_kind */
+    uint16_t slot_depth; /* how far below sp the return into this frame was found, or 0 */
+};
+
+enum stack_end {
+    END_ROOT,
+    END_OUT_OF_MEMORY_COPY, /* the stack goes on beyond what was copied */
+    END_NO_RULE,            /* the outermost frame has neither CFI nor a frame pointer */
+    END_UNMAPPED,           /* a return address lies in no known code */
+    END_OF_CHAIN,           /* of frame pointers or branches: only names can tell if it is whole */
+};
+
+struct stack {
+    VECTOR(struct step) steps;
+    enum stack_end end;
+    struct profile *names; /* where STEP_NAMED frames are interned */
+};
+
+struct frame_name {
+    const char *name, *file; /* both are copied; `file` may be NULL */
+    uint32_t line;
+    enum frame_kind kind;
+    enum language language;
+};
+
+struct step stack_named_step(struct stack *stack, const struct frame_name *name, uint64_t sp);
+void stack_insert(struct stack *stack, size_t at, struct step step);

@@ -1,0 +1,81 @@
+/* The unwinder: from registers, a copy of the stack and a process's mappings, to steps.
+ *
+ * The method is chosen frame by frame: a runtime's own knowledge of its code, CFI where it covers
+ * the address, and else the frame pointer. */
+#pragma once
+
+#include "process/address_space.h"
+#include "unwind/arch.h"
+#include "unwind/stack.h"
+
+/* Beyond any real stack, and a bound on the work that a forged one causes. */
+#define STACK_DEPTH_LIMIT 32768
+#define STACK_SIZE_LIMIT (UINT64_C(8) << 20)
+
+struct stack_memory {
+    uint64_t start, size;
+    const uint8_t *bytes;
+};
+
+enum walk_outcome {
+    WALK_DECLINED, /* not this runtime's code; the walk is unchanged */
+    WALK_STEPPED,  /* the frame's steps are pushed, and the registers are its caller's */
+    WALK_STUCK,    /* its steps are pushed, its caller is unknown, and the registers are unchanged */
+};
+
+struct walk {
+    /* Of the frame that is to be left. */
+    struct registers registers;
+    bool is_exact; /* it was interrupted at pc; otherwise pc is a return address */
+    uint16_t slot_depth;
+
+    struct stack_memory memory;
+    const address_space *mappings;
+    struct stack *stack;
+
+    /* Offered each frame in generated code, or NULL. */
+    enum walk_outcome (*step_generated)(void *context, struct walk *walk);
+    void *context;
+    /* Stop at the first frame that has a frame pointer: the kernel's chain has the rest. */
+    bool prefers_chain;
+
+    bool ran_out;       /* a read fell above `memory` */
+    size_t frame_start; /* the first step of the frame that is to be left */
+};
+
+/* Sets the registers and the memory from a sample that has registers. */
+void walk_start(struct walk *walk, const struct sample *sample);
+/* Pushes steps and sets the stack's end. */
+void walk_run(struct walk *walk);
+/* Goes on from the frame where it ended, with more memory. */
+void walk_resume(struct walk *walk, struct stack_memory memory);
+
+/* The rest is for whoever steps a frame. */
+
+static inline bool walk_read(struct walk *walk, uint64_t address, uint64_t *word) {
+    uint64_t offset = address - walk->memory.start;
+    if (offset < walk->memory.size && walk->memory.size - offset >= sizeof(*word)) {
+        memcpy(word, walk->memory.bytes + offset, sizeof(*word));
+        return true;
+    }
+    walk->ran_out |= offset < STACK_SIZE_LIMIT;
+    return false;
+}
+
+static inline bool walk_knows(const struct walk *walk, unsigned number) {
+    return walk->registers.known >> number & 1;
+}
+
+static inline uint64_t walk_sp(const struct walk *walk) {
+    return walk->registers.value[REGISTER_SP];
+}
+
+/* Pushes the step for an address of the process, with 1 already taken off a return address. */
+void walk_push(struct walk *walk, const struct mapping *mapping, uint64_t address, uint64_t sp);
+/* Moves to a caller of which only these are known. */
+void walk_return_to(struct walk *walk, uint64_t pc, uint64_t sp, uint64_t fp);
+/* Both move to the caller, or change nothing and return false. */
+bool walk_step_by_rule(struct walk *walk, const struct rule *rule);
+bool walk_step_by_frame_pointer(struct walk *walk);
+
+bool rule_keeps_frame_pointer(const struct rule *rule);

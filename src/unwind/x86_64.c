@@ -1,0 +1,82 @@
+#include "unwind/arch.h"
+
+enum { PC = REGISTER_COUNT, WORD = 8 };
+
+const uint8_t arch_saved_registers[] = {REGISTER_FP, 3, 12, 13, 14, 15};
+
+static void scatter(const void *values, const uint8_t numbers[PC + 1], struct registers *into) {
+    for (size_t at = 0; at <= PC; at++)
+        memcpy(numbers[at] == PC ? &into->pc : &into->value[numbers[at]],
+               (const uint8_t *)values + at * WORD, WORD);
+    into->known = (1U << REGISTER_COUNT) - 1;
+}
+
+void arch_registers_from_perf(const uint64_t *values, struct registers *registers) {
+    static const uint8_t numbers[] = {0, 3, 2, 1, 4, 5, 6, 7, PC, 8, 9, 10, 11, 12, 13, 14, 15};
+    scatter(values, numbers, registers);
+}
+
+void arch_registers_from_signal(const void *context, struct registers *registers) {
+    static const uint8_t numbers[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, PC};
+    scatter(context, numbers, registers);
+}
+
+/* With `pushed` bytes on the stack below the return address. */
+static struct rule above_sp(uint32_t pushed) {
+    return (struct rule){
+        .cfa_register = REGISTER_SP, .cfa_offset = (int32_t)(pushed + WORD), .return_offset = -WORD};
+}
+
+#define STARTS_WITH(code, bytes) (memcmp(code, bytes, sizeof(bytes) - 1) == 0)
+
+bool arch_rule_from_code(const uint8_t code[CODE_WINDOW], bool is_exact, struct rule *rule) {
+    if (STARTS_WITH(code, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05")) { /* rt_sigreturn */
+        *rule = (struct rule){.kind = RULE_SIGNAL};
+        return true;
+    }
+    if (!is_exact)
+        return false;
+    if (STARTS_WITH(code, "\x48\x89\xe5") || STARTS_WITH(code, "\x48\x8b\xec")) { /* rbp = rsp */
+        *rule = above_sp(WORD);
+        return true;
+    }
+    bool is_entry = STARTS_WITH(code, "\xf3\x0f\x1e\xfa") /* endbr64 */ ||
+                    STARTS_WITH(code, "\x55\x48\x89\xe5") || STARTS_WITH(code, "\x55\x48\x8b\xec");
+    bool is_stub = STARTS_WITH(code, "\xff\x25") || STARTS_WITH(code, "\xf2\xff\x25");
+    bool is_return = code[0] == 0xc3 || code[0] == 0xc2;
+    if (is_entry || is_stub || is_return)
+        *rule = above_sp(0);
+    return is_entry || is_stub || is_return;
+}
+
+struct rule arch_go_rule(uint32_t stack_size) {
+    struct rule rule = above_sp(stack_size);
+    rule.is_go = true;
+    rule.saved[0] = stack_size ? -2 : 0;
+    return rule;
+}
+
+static uint64_t relative_target(const uint8_t *displacement, uint64_t next_instruction) {
+    int32_t distance;
+    memcpy(&distance, displacement, sizeof(distance));
+    return next_instruction + distance;
+}
+
+uint64_t arch_call_target(const uint8_t before[CALL_SIZE], uint64_t address) {
+    return before[0] == 0xe8 ? relative_target(before + 1, address) : 0;
+}
+
+bool arch_jumps_into(const uint8_t *code, size_t size, uint64_t address, uint64_t start,
+                     uint64_t end) {
+    for (size_t at = 0; at + 2 <= size; at++) {
+        bool is_long = code[at] == 0xe9 || (at && code[at - 1] == 0x0f && code[at] >> 4 == 8);
+        uint64_t target = 0;
+        if (is_long && at + 5 <= size)
+            target = relative_target(&code[at + 1], address + at + 5);
+        else if (code[at] == 0xeb)
+            target = address + at + 2 + (int8_t)code[at + 1];
+        if (target >= start && target < end)
+            return true;
+    }
+    return false;
+}
