@@ -113,8 +113,7 @@ static bool has_identity(struct elf_file *elf, void *context) {
     if (*identity->build_id ? strcmp(elf_file_build_id(elf), identity->build_id) != 0
                             : elf_file_checksum(elf) != identity->checksum)
         return false;
-    return elf_file_find_section(elf, ".symtab") || elf_file_find_section(elf, ".debug_info") ||
-           elf_file_find_section(elf, ".debug_str");
+    return elf_file_find_section(elf, ".symtab") || elf_file_find_section(elf, ".debug_info");
 }
 
 struct elf_file *debug_file_find(const struct debug_search *search, struct elf_file *elf) {
@@ -155,15 +154,36 @@ struct elf_file *debug_file_embedded(struct elf_file *elf) {
     return elf_file_adopt(memory_file(bytes, size));
 }
 
+/* A path and an id: in .gnu_debugaltlink, or in DWARF 5's .debug_sup. */
+static const char *read_shared_link(struct elf_file *elf, struct cursor *id) {
+    *id = section_bytes(elf_file_find_section(elf, ".gnu_debugaltlink"), 0, PATH_MAX);
+    if (!id->failed)
+        return cursor_string(id);
+    *id = cursor_at(section_bytes(elf_file_find_section(elf, ".debug_sup"), 0, PATH_MAX), 3);
+    const char *name = cursor_string(id);
+    cursor_varint(id); /* the id's length */
+    return name;
+}
+
+const char *debug_file_shared_name(struct elf_file *debug_file) {
+    return read_shared_link(debug_file, &(struct cursor){0});
+}
+
+static bool is_shared_file(struct elf_file *elf, void *wanted_id) {
+    struct cursor id;
+    bool is_supplement = !*read_shared_link(elf, &id) && id.left;
+    AUTO(free) char *own_id = is_supplement ? hexadecimal(id) : xstrdup(elf_file_build_id(elf));
+    return strcmp(own_id, wanted_id) == 0;
+}
+
 struct elf_file *debug_file_find_shared(const struct debug_search *search,
                                         struct elf_file *debug_file) {
-    struct cursor link =
-        section_bytes(elf_file_find_section(debug_file, ".gnu_debugaltlink"), 0, PATH_MAX);
-    const char *name = cursor_string(&link);
-    if (!link.left)
+    struct cursor id;
+    const char *name = read_shared_link(debug_file, &id);
+    if (!id.left)
         return NULL;
-    AUTO(free) char *build_id = hexadecimal(link);
-    struct hunt hunt = {search, has_identity, &(struct identity){build_id}};
+    AUTO(free) char *build_id = hexadecimal(id);
+    struct hunt hunt = {search, is_shared_file, build_id};
 
     try_build_id(&hunt, build_id);
     AUTO(free) char *folder = folder_of(search->binary->path);

@@ -21,7 +21,8 @@ struct debug_search {
 struct elf_file *debug_file_find(const struct debug_search *search, struct elf_file *elf);
 /* The xz-compressed symbol table in .gnu_debugdata (MiniDebugInfo). */
 struct elf_file *debug_file_embedded(struct elf_file *elf);
-/* What dwz moved out of `debug_file`, as its .gnu_debugaltlink names it. */
+/* The name of the file into which dwz moved part of `debug_file`, or "". */
+const char *debug_file_shared_name(struct elf_file *debug_file);
 struct elf_file *debug_file_find_shared(const struct debug_search *search,
                                         struct elf_file *debug_file);
 /* The binary's .dwp package. */

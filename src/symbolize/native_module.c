@@ -129,8 +129,10 @@ static void add_dwarf_frames(struct native_module *module, uint64_t address) {
 /* Leaves the function's name NULL if it has none. */
 static void add_native_frames(struct native_module *module, uint64_t address,
                               struct function_name function) {
-    if (!function.is_stub &&
-        (module->options->inlines || module->options->lines || !function.symbol))
+    bool wants_dwarf = module->options->inlines || module->options->lines || !function.symbol;
+    /* _start is in nearly every stack and in no unit, and to learn that we would visit them all. */
+    if (wants_dwarf && !function.is_stub &&
+        !(function.symbol && strcmp(function.symbol, "_start") == 0))
         add_dwarf_frames(module, address);
     if (!module->frames.count)
         vector_push(&module->frames, (struct symbol){0});
