@@ -107,10 +107,11 @@ static void interpret(struct cfi *cfi, const GElf_Ehdr *header) {
     if (!image)
         return;
     describe_image(image, header);
-    describe_section(image, 2, table->is_debug_frame ? ".debug_frame" : ".eh_frame", image->entries,
+    describe_section(image, 3, table->is_debug_frame ? ".debug_frame" : ".eh_frame", image->entries,
                      size, section_address(table->entries));
     if (table->search_table) {
-        describe_section(image, 3, ".eh_frame_hdr", image->entries + size, search_size,
+        /* libdw sees it only if it comes first. */
+        describe_section(image, 2, ".eh_frame_hdr", image->entries + size, search_size,
                          section_address(table->search_table));
         section_copy(table->search_table, 0, image->entries + size, search_size);
     } else {
