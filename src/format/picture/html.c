@@ -1,6 +1,49 @@
-#include "format/picture/picture.h"
+/* The explorer: one page that holds its style, its script and the profile. */
+#include <zlib.h>
+
+#include "format/picture/caption.h"
+#include "format/picture/html_data.h"
+#include "format/picture/markup.h"
+#include "format/picture/packed.h"
+
+/* Embedded by the build, from viewer/. */
+extern const char explorer_body[], explorer_style[], explorer_script[];
+
+/* Higher levels take twice the time to save a hundredth. */
+#define COMPRESSION_LEVEL 3
+
+static buffer compressed_profile(const struct profile *profile,
+                                 const struct draw_options *options) {
+    AUTO_VECTOR buffer packed = {0};
+    html_pack_profile(&packed, profile, options);
+    buffer compressed = {0};
+    uLongf size = compressBound(packed.count);
+    vector_reserve(&compressed, size);
+    if (compress2((Bytef *)compressed.items, &size, (const Bytef *)packed.items, packed.count,
+                  COMPRESSION_LEVEL) != Z_OK)
+        out_of_memory();
+    compressed.count = size;
+    return compressed;
+}
 
 struct error *html_write(FILE *out, const struct profile *profile,
                          const struct draw_options *options) {
-    return error_new("html output is not built yet");
+    AUTO_VECTOR buffer title = {0};
+    markup_append(&title, caption_title(profile, options));
+    if (*caption_subtitle(profile, options)) {
+        buffer_append_text(&title, ": ");
+        markup_append(&title, caption_subtitle(profile, options));
+    }
+    fprintf(out,
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+            "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:\">\n"
+            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+            "<link rel=\"icon\" href=\"data:,\">\n<title>%s</title>\n<style>\n%s</style>\n%s"
+            "<script id=\"profile\" type=\"text/plain\">",
+            title.items, explorer_style, explorer_body);
+    AUTO_VECTOR buffer compressed = compressed_profile(profile, options);
+    packed_flush(out, &compressed, true);
+    fprintf(out, "</script>\n<script type=\"module\">\n%s</script>\n</html>\n", explorer_script);
+    return NULL;
 }

@@ -1,5 +1,6 @@
 library_sources += files(
   'html.c',
+  'html_data.c',
   'layout.c',
   'markup.c',
   'overrides.c',

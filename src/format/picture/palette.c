@@ -62,10 +62,10 @@ static const struct swatch *sort_by_state(const struct palette_frame *frame) {
         return &group;
     if (strcmp(frame->name, MARKER_RUNNABLE) == 0)
         return SWATCH("waiting for CPU", 0x7fd3c3, 0x7fd3c3);
-    if (frame->off_cpu >= 0.95)
+    if (frame->off_cpu >= 1 - OFF_CPU_TOLERANCE)
         return SWATCH("off CPU", 0x68ace6, 0xa5d3f7);
-    return frame->off_cpu > 0.05 ? SWATCH("some of each", 0xdcbfdc, 0xe8d2e6)
-                                 : SWATCH("on CPU", 0xf47f48, 0xfbb450);
+    return frame->off_cpu > OFF_CPU_TOLERANCE ? SWATCH("some of each", 0xdcbfdc, 0xe8d2e6)
+                                              : SWATCH("on CPU", 0xf47f48, 0xfbb450);
 }
 
 static const struct swatch kernel = {"kernel", ORANGE}, cpp = {"C++", YELLOW},

@@ -6,6 +6,9 @@
 
 typedef uint32_t color; /* 0xRRGGBB */
 
+/* A frame this close to wholly on or off the CPU is drawn as if it were. */
+#define OFF_CPU_TOLERANCE 0.05
+
 struct swatch {
     const char *meaning; /* for the legend, or NULL */
     color from, to;

@@ -129,6 +129,7 @@ function showMatches() {
   const isMatch = nameMatcher(search.value);
   const matches = names.map((name, label) => label > 0 && isMatch(name));
   for (const box of boxes) box.group.classList.toggle("match", matches[box.label]);
+  picture.classList.toggle("searching", search.value !== "");
   matched.textContent = search.value && describeMatches(matches);
 }
 

@@ -1,0 +1,294 @@
+#include "format/picture/html_data.h"
+
+#include "base/clock.h"
+#include "format/picture/caption.h"
+#include "format/picture/packed.h"
+#include "format/picture/palette.h"
+#include "profile/calltree.h"
+#include "profile/change.h"
+
+struct function {
+    string_id name;
+    uint32_t kind;
+    uint32_t language; /* not part of the key */
+};
+
+struct site {
+    uint32_t function;
+    string_id file, module;
+    uint32_t line;
+};
+
+/* Packed items that wait for their count, and for the tables that they refer to. */
+struct section {
+    buffer bytes;
+    size_t count;
+};
+
+struct packer {
+    const struct profile *profile;
+    const struct draw_options *options;
+    struct string_pool strings;
+    TABLE(struct function) functions;
+    TABLE(struct site) sites;
+    struct section nodes, origins, stacks;
+    /* By the profile's ids: the packed id + 1, or 0 if unused so far. */
+    uint32_t *frame_sites, *node_ids, *origin_ids, *stack_ids;
+};
+
+static void pack_section(buffer *into, struct section *section) {
+    pack_number(into, section->count);
+    buffer_append(into, section->bytes.items, section->bytes.count);
+    vector_free(&section->bytes);
+}
+
+static void pack_real(buffer *into, double number) {
+    AUTO(free) char *text = xasprintf("%.17g", number);
+    pack_text(into, text);
+}
+
+static string_id copy_string(struct packer *packer, string_id id) {
+    return string_pool_add(&packer->strings, profile_text(packer->profile, id));
+}
+
+static uint32_t add_site(struct packer *packer, const char *name, const struct frame *frame) {
+    struct function function = {string_pool_add(&packer->strings, name), frame->kind,
+                                frame->language};
+    struct site site = {
+        table_intern(&packer->functions, &function, offsetof(struct function, language)),
+        copy_string(packer, frame->file),
+        copy_string(packer, packer->profile->modules.items[frame->module].path),
+        frame->line,
+    };
+    return table_intern(&packer->sites, &site, sizeof(site));
+}
+
+static uint32_t site_of_frame(struct packer *packer, uint32_t id) {
+    const struct frame *frame = &packer->profile->frames.items[id];
+    if (!packer->frame_sites[id]) {
+        const char *name = frame->name ? profile_text(packer->profile, frame->name) : "[unknown]";
+        packer->frame_sites[id] = add_site(packer, name, frame) + 1;
+    }
+    return packer->frame_sites[id] - 1;
+}
+
+static void add_nodes(struct packer *packer) {
+    const struct profile *profile = packer->profile;
+    uint32_t *ids = packer->node_ids;
+    VECTOR_EACH(count, &profile->counts)
+        ids[count->node] |= count->weight || count->baseline;
+    for (uint32_t node = profile->nodes.count - 1; node > ROOT_NODE; node--)
+        ids[profile->nodes.items[node].parent] |= ids[node];
+    ids[ROOT_NODE] = 0;
+    for (uint32_t id = 1; id < profile->nodes.count; id++) {
+        const struct stack_node *node = &profile->nodes.items[id];
+        if (!ids[id])
+            continue;
+        ids[id] = ++packer->nodes.count;
+        pack_number(&packer->nodes.bytes, ids[id] - ids[node->parent]);
+        pack_number(&packer->nodes.bytes, site_of_frame(packer, node->frame));
+    }
+}
+
+/* The frames above an origin's stacks are the call tree of one empty stack of its. */
+static void add_groups(struct packer *packer, struct origin origin) {
+    struct profile alone = {
+        .strings = packer->profile->strings,
+        .grouping = packer->profile->grouping,
+        .nodes = {&(struct stack_node){0}, 1},
+        .origins = {&origin, 1},
+        .counts = {&(struct count){.weight = 1}, 1},
+    };
+    AUTO(calltree_free) struct calltree *tree = calltree_build(&alone, CALLTREE_MERGED);
+    pack_number(&packer->origins.bytes, tree->calls.count - 1);
+    for (size_t call = 1; call < tree->calls.count; call++) {
+        const char *name = calltree_label_name(tree, tree->calls.items[call].label);
+        pack_number(&packer->origins.bytes,
+                    add_site(packer, name, &(struct frame){.kind = FRAME_GROUP}));
+    }
+}
+
+static uint32_t add_origin(struct packer *packer, uint32_t id) {
+    const struct origin *origin = &packer->profile->origins.items[id];
+    if (!packer->origin_ids[id]) {
+        packer->origin_ids[id] = ++packer->origins.count;
+        pack_number(&packer->origins.bytes, copy_string(packer, origin->process));
+        pack_number(&packer->origins.bytes, origin->pid);
+        pack_number(&packer->origins.bytes, copy_string(packer, origin->thread));
+        pack_number(&packer->origins.bytes, origin->tid);
+        add_groups(packer, *origin);
+    }
+    return packer->origin_ids[id] - 1;
+}
+
+static void add_stacks(struct packer *packer) {
+    for (size_t id = 0; id < packer->profile->counts.count; id++) {
+        const struct count *count = &packer->profile->counts.items[id];
+        if (!count->weight && !count->baseline)
+            continue;
+        packer->stack_ids[id] = ++packer->stacks.count;
+        pack_number(&packer->stacks.bytes, add_origin(packer, count->origin));
+        pack_number(&packer->stacks.bytes, packer->node_ids[count->node]);
+        pack_number(&packer->stacks.bytes, count->weight);
+        pack_number(&packer->stacks.bytes, count->baseline);
+    }
+}
+
+static void pack_settings(buffer *into, const struct profile *profile,
+                          const struct draw_options *options) {
+    pack_text(into, caption_title(profile, options));
+    pack_text(into, caption_subtitle(profile, options));
+    pack_text(into, caption_unit(profile, options));
+    pack_real(into, caption_units_per_weight(profile, options));
+    pack_real(into, pow(10, -(double)profile->decimals));
+    pack_number(into, profile->duration_ns / MILLISECOND);
+
+    struct comparison comparison = comparison_of(profile);
+    pack_real(into, NOISE_LIMIT);
+    pack_real(into, comparison.samples_before / (comparison.before ?: 1));
+    pack_real(into, comparison.samples_after / (comparison.after ?: 1));
+    bool counts_samples =
+        !profile->unit || strcmp(profile_text(profile, profile->unit), "samples") == 0;
+    const bool switches[] = {
+        profile->has_baseline, comparison.is_absolute,      comparison.is_exact,
+        counts_samples,        options->inverted,           options->reverse,
+        options->negate,       options->colors_self_change,
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(switches); i++)
+        pack_number(into, switches[i]);
+
+    const struct swatch *changes[] = {&swatch_red, &swatch_blue, &swatch_unchanged};
+    for (size_t i = 0; i < ARRAY_LENGTH(changes); i++) {
+        pack_number(into, changes[i]->from);
+        pack_number(into, changes[i]->to);
+    }
+}
+
+static void add_fact(struct section *facts, const char *name, const char *value) {
+    if (!*value)
+        return;
+    facts->count++;
+    pack_text(&facts->bytes, name);
+    pack_text(&facts->bytes, value);
+}
+
+static void pack_facts(buffer *into, const struct profile *profile) {
+    CLEANUP(string_list_free) string_list lines = summary_lines(profile);
+    pack_number(into, lines.count);
+    VECTOR_EACH(line, &lines)
+        pack_text(into, *line);
+
+    char started[64] = "";
+    struct tm parts;
+    if (profile->start_unix_ns && gmtime_r(&(time_t){profile->start_unix_ns / SECOND}, &parts))
+        strftime(started, sizeof(started), "%F %T UTC", &parts);
+    struct section facts = {0};
+    add_fact(&facts, "target", profile_text(profile, profile->target));
+    add_fact(&facts, "event", profile_text(profile, profile->event));
+    add_fact(&facts, "started", started);
+    VECTOR_EACH(label, &profile->labels)
+        add_fact(&facts, profile_text(profile, label->key), profile_text(profile, label->value));
+    add_fact(&facts, "written by", "scorch " SCORCH_VERSION);
+    pack_section(into, &facts);
+}
+
+/* A function has one look, or under a palette that shows it three: on the CPU, partly off, off. */
+static void pack_functions(buffer *into, const struct packer *packer) {
+    const struct palette *palette = palette_choose(packer->profile, packer->options);
+    unsigned looks = palette->shows_off_cpu ? 3 : 1;
+    TABLE(const struct swatch *) swatches = {0};
+    struct section functions = {.count = packer->functions.count};
+    VECTOR_EACH(function, &packer->functions) {
+        struct palette_frame frame = {string_pool_text(&packer->strings, function->name),
+                                      function->kind, function->language};
+        pack_number(&functions.bytes, function->name);
+        pack_number(&functions.bytes, function->kind);
+        pack_number(&functions.bytes, name_is_off_cpu(frame.name));
+        pack_number(&functions.bytes, looks);
+        for (unsigned look = 0; look < looks; look++) {
+            frame.off_cpu = look / 2.0;
+            const struct swatch *swatch = palette_swatch(palette, &frame);
+            pack_number(&functions.bytes, table_intern(&swatches, &swatch, sizeof(swatch)));
+            pack_number(&functions.bytes,
+                        swatch_color(swatch, name_shade(frame.name, packer->options)));
+        }
+    }
+    pack_real(into, OFF_CPU_TOLERANCE);
+    pack_number(into, swatches.count);
+    VECTOR_EACH(swatch, &swatches) {
+        pack_text(into, (*swatch)->meaning ?: "");
+        pack_number(into, swatch_color(*swatch, 0.5));
+    }
+    table_free(&swatches);
+    pack_section(into, &functions);
+}
+
+static void pack_tables(buffer *into, const struct packer *packer) {
+    pack_number(into, string_pool_count(&packer->strings));
+    for (string_id id = 0; id < string_pool_count(&packer->strings); id++)
+        pack_text(into, string_pool_text(&packer->strings, id));
+    pack_functions(into, packer);
+    pack_number(into, packer->sites.count);
+    VECTOR_EACH(site, &packer->sites) {
+        pack_number(into, site->function);
+        pack_number(into, site->module);
+        pack_number(into, site->file);
+        pack_number(into, site->line);
+    }
+}
+
+static int compare_moments(const void *left, const void *right) {
+    return COMPARE(((const struct moment *)left)->offset_ns,
+                   ((const struct moment *)right)->offset_ns);
+}
+
+/* In time order, to the millisecond, and by column, which compresses better than by row. */
+static void pack_moments(buffer *into, const struct packer *packer) {
+    AUTO_VECTOR VECTOR(struct moment) moments = {0};
+    if (profile_has_times(packer->profile) && !packer->profile->has_baseline) {
+        VECTOR_EACH(moment, &packer->profile->timeline) {
+            if (packer->stack_ids[moment->count])
+                vector_push(&moments, *moment);
+        }
+    }
+    vector_sort(&moments, compare_moments);
+    pack_number(into, moments.count);
+    uint64_t previous = 0;
+    VECTOR_EACH(moment, &moments) {
+        pack_number(into, moment->offset_ns / MILLISECOND - previous);
+        previous = moment->offset_ns / MILLISECOND;
+    }
+    VECTOR_EACH(moment, &moments)
+        pack_number(into, packer->stack_ids[moment->count] - 1);
+    VECTOR_EACH(moment, &moments)
+        pack_number(into, moment->weight);
+}
+
+void html_pack_profile(buffer *into, const struct profile *profile,
+                       const struct draw_options *options) {
+    struct arena ids = {0};
+    struct packer packer = {
+        .profile = profile,
+        .options = options,
+        .frame_sites = arena_allocate(&ids, profile->frames.count * sizeof(uint32_t)),
+        .node_ids = arena_allocate(&ids, profile->nodes.count * sizeof(uint32_t)),
+        .origin_ids = arena_allocate(&ids, profile->origins.count * sizeof(uint32_t)),
+        .stack_ids = arena_allocate(&ids, profile->counts.count * sizeof(uint32_t)),
+    };
+    add_site(&packer, "all", &(struct frame){.kind = FRAME_GROUP});
+    add_nodes(&packer);
+    add_stacks(&packer);
+
+    pack_settings(into, profile, options);
+    pack_facts(into, profile);
+    pack_tables(into, &packer);
+    pack_section(into, &packer.nodes);
+    pack_section(into, &packer.origins);
+    pack_section(into, &packer.stacks);
+    pack_moments(into, &packer);
+
+    string_pool_free(&packer.strings);
+    table_free(&packer.functions);
+    table_free(&packer.sites);
+    arena_free(&ids);
+}

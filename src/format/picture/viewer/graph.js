@@ -1,0 +1,142 @@
+// Paints the flame graph. The canvas is only as tall as what is in sight, and stays put while a
+// spacer scrolls, since a stack can be deeper than any canvas may be tall.
+import { LABEL_FONT, LABEL_INSET, layOutBoxes, ROW_HEIGHT } from "./boxes.js";
+import { LABEL_COLOR, MATCH_COLOR } from "./colors.js";
+import { zoomTo } from "./commands.js";
+import { button, byId, element, freshPen, refill, remembered, themeColor } from "./dom.js";
+import { fitQualifiedLabel } from "./labels.js";
+import { state } from "./state.js";
+import { characterWidths } from "./text.js";
+
+/** @typedef {import("./boxes.js").Box} Box */
+/** @typedef {import("./view.js").View} View */
+
+export const canvas = /** @type {HTMLCanvasElement} */ (byId("flames"));
+export const labelWidthOf = characterWidths(LABEL_FONT);
+const scroller = byId("scroller");
+const MOST_CRUMBS = 5;
+const NARROWEST_LABELLED = 20;
+
+/** @type {ReturnType<typeof layOutBoxes>} */
+export let drawn = { rows: [], rowCount: 0, slivers: [], legend: [] };
+
+function graphHeight() {
+  return Math.max(drawn.rowCount * ROW_HEIGHT, scroller.clientHeight);
+}
+
+/**
+ * The top of a row, from the top of the canvas.
+ * @param {number} depth
+ */
+export function rowTop(depth) {
+  const top = state.icicle ? depth * ROW_HEIGHT : graphHeight() - (depth + 1) * ROW_HEIGHT;
+  return top - Math.round(scroller.scrollTop);
+}
+
+/**
+ * @param {number} x
+ * @param {number} y
+ */
+export function boxAt(x, y) {
+  const fromRoot = state.icicle ? y - rowTop(0) : rowTop(0) + ROW_HEIGHT - 1 - y;
+  const row = drawn.rows[Math.floor(fromRoot / ROW_HEIGHT)];
+  return row?.find((box) => x >= box.x && x < box.x + box.width);
+}
+
+/** @param {number} depth */
+export function scrollToRow(depth) {
+  const top = rowTop(depth);
+  scroller.scrollTop += Math.min(top, Math.max(top + ROW_HEIGHT - scroller.clientHeight, 0));
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Box[]} row
+ * @param {number} top
+ * @param {{text: string, isDark: boolean}} theme
+ */
+function paintRow(pen, row, top, theme) {
+  for (const { call, x, width, color, opacity } of row) {
+    pen.globalAlpha = opacity * (theme.isDark && opacity < 1 ? 0.7 : 1);
+    pen.fillStyle = color;
+    pen.fillRect(x, top, width - Math.min(1, width / 4), ROW_HEIGHT - 1);
+    pen.globalAlpha = 1;
+    if (String(call.func) === state.selected)
+      pen.strokeRect(x + 0.5, top + 0.5, Math.max(width - 2, 0.5), ROW_HEIGHT - 2);
+    if (width < NARROWEST_LABELLED) continue;
+    pen.fillStyle = opacity < 1 ? theme.text : LABEL_COLOR;
+    const label = fitQualifiedLabel(call.name, width - 2 * LABEL_INSET, labelWidthOf);
+    pen.fillText(label, x + LABEL_INSET, top + ROW_HEIGHT - 5);
+  }
+}
+
+function paintGraph() {
+  const pen = freshPen(canvas);
+  const theme = {
+    text: themeColor("faded-label"),
+    isDark: document.documentElement.dataset.theme === "dark",
+  };
+  const [zero, step, height] = [rowTop(0), rowTop(1) - rowTop(0), canvas.clientHeight];
+  const sliverColor = themeColor("sliver");
+  for (const { depth, x, width, hasMatch } of drawn.slivers) {
+    pen.fillStyle = hasMatch ? MATCH_COLOR : sliverColor;
+    pen.fillRect(x, zero + depth * step, Math.max(width, Number(hasMatch)), ROW_HEIGHT - 1);
+  }
+  pen.font = LABEL_FONT;
+  pen.strokeStyle = themeColor("text");
+  pen.lineWidth = 2;
+  drawn.rows.forEach((row, depth) => {
+    const top = zero + depth * step;
+    if (top > -ROW_HEIGHT && top < height) paintRow(pen, row, top, theme);
+  });
+}
+
+/** @param {View} view */
+function showCrumbs({ tree, zoom }) {
+  const path = [tree.root, ...zoom.path()];
+  const crumbs = path.map((call) => button(call.name, () => zoomTo(call), call.name));
+  if (crumbs.length > MOST_CRUMBS) {
+    const last = path[path.length - MOST_CRUMBS + 1];
+    crumbs.splice(
+      1,
+      path.length - MOST_CRUMBS + 1,
+      button("\u2026", () => zoomTo(last), last.name),
+    );
+  }
+  refill(byId("crumbs"), crumbs);
+  byId("hint").hidden = path.length > 1;
+}
+
+function showLegend() {
+  const keys = drawn.legend.map(({ meaning, color }) => {
+    const chip = element("i", {});
+    chip.style.background = color;
+    return element("span", {}, chip, meaning);
+  });
+  byId("legend").replaceChildren(...keys);
+}
+
+/** A new zoom starts with its root at the edge, and a few of its callers for context. */
+const scrollToZoom = remembered(
+  /** @type {(zoom: import("./tree.js").Call, icicle: string) => void} */
+  (zoom, icicle) => {
+    const passed = Math.max(zoom.depth - 3, 0) * ROW_HEIGHT;
+    scroller.scrollTop = icicle ? passed : graphHeight() - scroller.clientHeight - passed;
+  },
+);
+
+/** @param {View} view */
+export function showGraph(view) {
+  const fromEnd = scroller.scrollHeight - scroller.scrollTop - canvas.clientHeight;
+  drawn = layOutBoxes(view, scroller.clientWidth);
+  showCrumbs(view);
+  showLegend();
+  byId("empty").hidden = drawn.rowCount > 0;
+  canvas.style.height = `${scroller.clientHeight}px`;
+  byId("spacer").style.height = `${graphHeight()}px`;
+  if (!state.icicle) scroller.scrollTop = graphHeight() - scroller.clientHeight - fromEnd;
+  scrollToZoom(view.zoom, state.icicle);
+  paintGraph();
+}
+
+scroller.addEventListener("scroll", paintGraph);

@@ -1,0 +1,80 @@
+// Weights by function and by line, for the tables.
+import { profile } from "./profile.js";
+
+/** @typedef {import("./stacks.js").Frames} Frames */
+/** @typedef {import("./stacks.js").Weights} Weights */
+
+/** Counts a stack once for each key, however often recursion brings it up. */
+export class Tally {
+  /**
+   * @param {Weights} weights
+   * @param {number} keyCount
+   */
+  constructor(weights, keyCount) {
+    this.weights = weights;
+    this.before = new Float64Array(keyCount);
+    this.after = new Float64Array(keyCount);
+    this.lastStack = new Int32Array(keyCount).fill(-1);
+  }
+
+  /**
+   * @param {number} key
+   * @param {number} stack
+   */
+  add(key, stack) {
+    if (this.lastStack[key] === stack) return;
+    this.lastStack[key] = stack;
+    this.before[key] += this.weights.before[stack];
+    this.after[key] += this.weights.after[stack];
+  }
+
+  /** @param {number} key */
+  get(key) {
+    return { before: this.before[key], after: this.after[key] };
+  }
+
+  keys() {
+    return [...this.lastStack.keys()].filter((key) => this.lastStack[key] >= 0);
+  }
+}
+
+/**
+ * @param {Frames} frames
+ * @param {Weights} weights
+ */
+export function tallyFunctions({ sites, start }, weights) {
+  const { funcOfSite, functions } = profile;
+  const self = new Tally(weights, functions.length);
+  const total = new Tally(weights, functions.length);
+  for (const stack of weights.active) {
+    const end = start[stack + 1];
+    for (let at = start[stack]; at < end; at++) total.add(funcOfSite[sites[at]], stack);
+    if (end > start[stack]) self.add(funcOfSite[sites[end - 1]], stack);
+  }
+  return { self, total };
+}
+
+/**
+ * A function's callers and callees, and its own sites.
+ * @param {Frames} frames
+ * @param {Weights} weights
+ * @param {number} func
+ */
+export function tallyNeighbours({ sites, start }, weights, func) {
+  const { funcOfSite, functions } = profile;
+  const callers = new Tally(weights, functions.length);
+  const callees = new Tally(weights, functions.length);
+  const siteSelf = new Tally(weights, funcOfSite.length);
+  const siteTotal = new Tally(weights, funcOfSite.length);
+  for (const stack of weights.active) {
+    const end = start[stack + 1];
+    for (let at = start[stack]; at < end; at++) {
+      if (funcOfSite[sites[at]] !== func) continue;
+      siteTotal.add(sites[at], stack);
+      if (at > start[stack]) callers.add(funcOfSite[sites[at - 1]], stack);
+      if (at + 1 < end) callees.add(funcOfSite[sites[at + 1]], stack);
+      else siteSelf.add(sites[at], stack);
+    }
+  }
+  return { callers, callees, siteSelf, siteTotal };
+}
