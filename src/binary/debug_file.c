@@ -71,6 +71,8 @@ static PRINTF_LIKE(2, 3) void try_in_folders(struct hunt *hunt, const char *form
     va_start(arguments, format);
     AUTO(free) char *name = xvasprintf(format, arguments);
     va_end(arguments);
+    if (strstr(name, "../"))
+        return;
     const char *relative = name + strspn(name, "/");
     if (hunt->search->options) {
         VECTOR_EACH(folder, &hunt->search->options->folders) {

@@ -73,8 +73,9 @@ static void add_line(struct kallsyms *symbols, char *line) {
     }
     range_index *index = *module ? &symbols->loaded : &symbols->core;
     const struct range *last = index->count ? vector_last(index) : NULL;
-    /* Of a function's aliases the kernel lists the best first. __pfx_ marks padding. */
-    if (!address || text_starts_with(name, "__pfx_") || (last && last->start == address) ||
+    /* Of a function's aliases the kernel lists the best first. */
+    bool is_padding = text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_");
+    if (!address || is_padding || (last && last->start == address) ||
         (!is_code && !*module && (!last || last->value == NOT_CODE)))
         return;
     range_index_add(index, address, *module ? LONGEST_LOADED_FUNCTION : LONGEST_FUNCTION,

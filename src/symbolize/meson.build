@@ -21,6 +21,7 @@ library_sources += files(
   'dwarf/unit_index.c',
   'function_names.c',
   'kallsyms.c',
+  'kernel_lookup.c',
   'native_module.c',
   'symbolizer.c',
 )

@@ -1,11 +1,11 @@
 #include "symbolize/symbolizer.h"
 
+#include "base/buffer.h"
 #include "base/intmap.h"
 #include "base/string_pool.h"
-#include "base/text.h"
 #include "symbolize/debuginfod.h"
 #include "symbolize/demangle.h"
-#include "symbolize/kallsyms.h"
+#include "symbolize/kernel_lookup.h"
 #include "symbolize/native_module.h"
 
 struct kernel_name {
@@ -19,6 +19,8 @@ struct symbolizer {
     struct intmap modules; /* by the binary's pointer */
 
     struct kallsyms *kallsyms;
+    bool tried_lookup;
+    struct kernel_lookup *lookup;
     struct intmap kernel_names; /* by address */
     struct arena storage;
     struct string_pool texts;
@@ -40,6 +42,7 @@ void symbolizer_free(struct symbolizer *symbolizer) {
         native_module_free(entry->value);
     intmap_free(&symbolizer->modules);
     debuginfod_free(symbolizer->debuginfod);
+    kernel_lookup_free(symbolizer->lookup);
     kallsyms_free(symbolizer->kallsyms);
     intmap_free(&symbolizer->kernel_names);
     arena_free(&symbolizer->storage);
@@ -69,13 +72,23 @@ static const char *keep(struct symbolizer *symbolizer, const char *text) {
     return string_pool_text(&symbolizer->texts, string_pool_add(&symbolizer->texts, text));
 }
 
+static bool find_kernel_symbol(struct symbolizer *symbolizer, uint64_t address,
+                               struct kernel_symbol *found) {
+    /* The lookup is a shortcut, and no way around an administrator who hides the list. */
+    if (!symbolizer->tried_lookup && kallsyms_state(symbolizer->kallsyms) == KALLSYMS_READABLE)
+        symbolizer->lookup = kernel_lookup_new();
+    symbolizer->tried_lookup = true;
+    return symbolizer->lookup ? kernel_lookup_find(symbolizer->lookup, address, found)
+                              : kallsyms_find(symbolizer->kallsyms, address, found);
+}
+
 struct resolution symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address) {
     struct kernel_name *entry = intmap_get(&symbolizer->kernel_names, address);
     if (entry)
         return entry->resolution;
     /* Nameless code gets no address: a profile that is passed on must not undo KASLR. */
     struct kernel_symbol found = {"[kernel]", "[kernel]"};
-    bool named = kallsyms_find(symbolizer->kallsyms, address, &found);
+    bool named = find_kernel_symbol(symbolizer, address, &found);
     AUTO_VECTOR buffer name = {0};
     demangle(&name, found.name);
 
