@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from explorer import Explorer
 from harness import scorch
 from page import Page, start_chromium
 
@@ -34,3 +35,14 @@ def render(tmp_path):
         return picture
 
     return write
+
+
+@pytest.fixture
+def explorer(page):
+    return Explorer(page.driver)
+
+
+@pytest.fixture
+def explore(explorer, render):
+    """explore(text, *flags) opens a profile in the explorer."""
+    return lambda text, *flags: explorer.open(render(text, "html", *flags))

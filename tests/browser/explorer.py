@@ -1,0 +1,127 @@
+"""The explorer as a user meets it: frames are found by where they must be on the canvas."""
+
+from page import Page
+from selenium.webdriver import Keys
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
+
+ROW_HEIGHT = 18
+HEATMAP_AXES = (44, 16)
+
+
+class Explorer(Page):
+    def open(self, path, fragment=""):
+        super().open(path, fragment)
+        return self.wait_until_drawn()
+
+    def wait_until_drawn(self):
+        self.wait(lambda: self.run("return document.body.ariaBusy") == "false")
+        return self
+
+    def wait(self, condition):
+        return WebDriverWait(self.driver, 30, 0.01).until(lambda _: condition())
+
+    def bounds(self, selector):
+        return self.run("return arguments[0].getBoundingClientRect()", self.find(selector))
+
+    def move_to(self, x, y):
+        mouse = ActionBuilder(self.driver, duration=0)
+        mouse.pointer_action.move_to_location(round(x), round(y))
+        mouse.perform()
+
+    def frame_place(self, share, depth):
+        box = self.bounds("#flames")
+        offset = (depth + 0.5) * ROW_HEIGHT
+        is_icicle = self.find("[data-set=icicle]").get_attribute("aria-pressed") == "true"
+        y = box["top"] + offset if is_icicle else box["bottom"] - offset
+        return box["left"] + share * box["width"], y
+
+    def hover(self, share, depth):
+        """The tooltip of the frame this far across, in this row."""
+        self.move_to(*self.frame_place(share, depth))
+        return self.tooltip()
+
+    def tooltip(self):
+        return self.facts("#tooltip") if self.find("#tooltip").is_displayed() else {"name": None}
+
+    def facts(self, selector):
+        name = self.run(
+            "return document.querySelector(arguments[0]).firstChild.data",
+            f"{selector} :is(h2, h3)",
+        )
+        return dict(zip(self.texts(f"{selector} dt"), self.texts(f"{selector} dd")), name=name)
+
+    def click_frame(self, share, depth):
+        self.hover(share, depth)
+        self.actions().click().perform()
+
+    def choose_from_menu(self, share, depth, label):
+        self.hover(share, depth)
+        self.actions().context_click().perform()
+        self.click(label, within="menu")
+
+    def click(self, label, within=None):
+        scope = f"//*[@id='{within}']" if within else ""
+        path = f"{scope}//button[text()='{label}' or @aria-label='{label}']"
+        self.driver.find_element(By.XPATH, path).click()
+
+    def rows(self, table="#functions"):
+        return self.run(
+            "return [...document.querySelectorAll(arguments[0] + ' tbody tr')].map(row =>"
+            " [...row.cells].map(cell => (cell.querySelector('button') ?? cell).textContent))",
+            table,
+        )
+
+    def crumbs(self):
+        return self.texts("#crumbs button")
+
+    def search(self, query):
+        self.press_control("f")
+        self.press(query)
+        return self.text("#matched")
+
+    def pixel(self, selector, x, y):
+        """Red, green, blue and alpha of a canvas, at a place in the window."""
+        return self.run(
+            "const [canvas, x, y] = arguments, box = canvas.getBoundingClientRect();"
+            "const copy = new OffscreenCanvas(1, 1).getContext('2d');"
+            "copy.drawImage(canvas, Math.round(box.left - x), Math.round(box.top - y));"
+            "return [...copy.getImageData(0, 0, 1, 1).data]",
+            self.find(selector),
+            x,
+            y,
+        )
+
+    def frame_color(self, share, depth):
+        x, y = self.frame_place(share, depth)
+        return self.pixel("#flames", x, y - 7)
+
+    def time_place(self, seconds, columns):
+        box, (left, bottom) = self.bounds("#heat"), HEATMAP_AXES
+        x = box["left"] + left + (int(seconds) + 0.5) * (box["width"] - left) / columns
+        return x, int(box["top"] + seconds % 1 * (box["height"] - bottom) + 0.5)
+
+    def drag_time(self, start, end, columns, shift=False):
+        if shift:
+            self.actions().key_down(Keys.SHIFT).perform()
+        self.move_to(*self.time_place(start, columns))
+        self.actions().click_and_hold().perform()
+        self.move_to(*self.time_place(end, columns))
+        self.actions().release().key_up(Keys.SHIFT).perform()
+
+    def clipboard(self):
+        self.run(
+            "document.body.append(Object.assign(document.createElement('textarea'), {id: 'p'}))"
+        )
+        self.find("#p").send_keys(Keys.CONTROL, "v")
+        return self.run(
+            "const field = arguments[0]; field.remove(); return field.value", self.find("#p")
+        )
+
+    def download(self, label, path):
+        behaviour = {"behavior": "allow", "downloadPath": str(path.parent)}
+        self.driver.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
+        self.click(label)
+        self.wait(lambda: path.exists() and path.stat().st_size)
+        return path.read_text()

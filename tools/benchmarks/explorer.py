@@ -1,0 +1,111 @@
+"""Size and speed of the explorer on 1,000,000 samples over 200,000 distinct stacks."""
+
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+
+ROOT = Path(__file__).resolve().parents[2]
+SCORCH = Path(os.environ.get("SCORCH_BUILD", ROOT / "build")) / "src" / "cli" / "scorch"
+SAMPLES, STACKS, FUNCTIONS, SECONDS = 1_000_000, 200_000, 8_000, 120
+ROUNDS = 5
+
+# Each script ends by calling `finish`, which waits for the next frame to be painted.
+FINISH = """
+const done = arguments[arguments.length - 1], $ = id => document.getElementById(id);
+const finish = start =>
+    requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+"""
+DRAW = """
+(function poll() { document.body.ariaBusy === "false" ? finish(0) : setTimeout(poll); })();
+"""
+ZOOM = """
+const start = performance.now(), box = $("flames").getBoundingClientRect();
+const place = {clientX: box.left + box.width * 0.3, clientY: box.bottom - 18 * arguments[0] - 9};
+$("flames").dispatchEvent(new MouseEvent("click", place));
+finish(start);
+"""
+SEARCH = """
+const start = performance.now();
+$("search").value = arguments[0];
+$("search").dispatchEvent(new Event("input"));
+finish(start);
+"""
+
+
+def make_stacks(generator: random.Random) -> list[bytes]:
+    """10 to 34 frames deep; each function has six callees, some far likelier than others."""
+    lines = [
+        b"\t%x mod%d::Class%d::run%d (app)\n" % (n, n % 40, n % 300, n) for n in range(FUNCTIONS)
+    ]
+    stacks: dict[bytes, None] = {}
+    while len(stacks) < STACKS:
+        function, frames = 0, []
+        for _ in range(generator.randint(10, 34)):
+            callee = min(int(generator.expovariate(1.3)), 5)
+            function = (function * 7 + 1 + callee * 1013) % FUNCTIONS
+            frames.append(lines[function])
+        stacks[b"".join(reversed(frames))] = None
+    return list(stacks)
+
+
+def write_page(path: Path) -> None:
+    generator = random.Random(1)
+    stacks = make_stacks(generator)
+    samples = stacks + generator.choices(stacks, k=SAMPLES - STACKS)
+    generator.shuffle(samples)
+    with subprocess.Popen([SCORCH, "render", "-o", path], stdin=subprocess.PIPE) as scorch:
+        assert scorch.stdin
+        for number, stack in enumerate(samples):
+            time = 1 + number * SECONDS / SAMPLES
+            scorch.stdin.write(b"app 1/1 %.6f: 1 cpu-clock:\n%s\n" % (time, stack))
+    assert scorch.returncode == 0
+
+
+def measure(path: Path, chromedriver: str) -> dict[str, list[float]]:
+    options = webdriver.ChromeOptions()
+    options.arguments.extend(["--headless=new", "--no-sandbox", "--window-size=1366,900"])
+    options.arguments.append("--host-resolver-rules=MAP * ~NOTFOUND")
+    times: dict[str, list[float]] = {"First drawn": [], "Zoom": [], "Search": []}
+    with webdriver.Chrome(service=Service(chromedriver), options=options) as browser:
+        for turn in range(ROUNDS):
+            browser.get("about:blank")
+            browser.get(path.as_uri())
+            times["First drawn"].append(browser.execute_async_script(FINISH + DRAW))
+            query = f"Class{turn + 1}\\d::"
+            times["Search"].append(browser.execute_async_script(FINISH + SEARCH, query))
+            times["Zoom"].append(browser.execute_async_script(FINISH + ZOOM, turn + 2))
+            assert "zoom=" in browser.current_url and "search=" in browser.current_url
+    return times
+
+
+def run() -> str:
+    chromedriver = shutil.which("chromedriver")
+    if not chromedriver:
+        return "Skipped: chromedriver is not on PATH.\n"
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "large.html"
+        write_page(path)
+        size, times = path.stat().st_size, measure(path, chromedriver)
+    lines = [
+        f"{SAMPLES:,} samples over {STACKS:,} distinct stacks, in headless Chromium, each time up"
+        f" to the next painted frame, over {ROUNDS} fresh loads. The file is {size / 1e6:.1f} MB.",
+        "",
+        "| Step | Median | Slowest |",
+        "|---|---|---|",
+        *(
+            f"| {step} | {statistics.median(values):,.0f} ms | {max(values):,.0f} ms |"
+            for step, values in times.items()
+        ),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    print(run())
