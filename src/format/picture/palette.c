@@ -25,8 +25,8 @@ const struct swatch swatch_red = {NULL, 0xfbc9bd, 0xf0604d};
 const struct swatch swatch_blue = {NULL, 0xc2dcf5, 0x4f9be3};
 const struct swatch swatch_unchanged = {"within noise", 0xe4e2df, 0xe4e2df};
 
-static const struct swatch group = {"process or thread", 0xd9d4cc, 0xd9d4cc};
-static const struct swatch marker = {"marker", 0xb4b7bd, 0xb4b7bd};
+static const struct swatch group = {"process or thread", 0xdcdcde, 0xdcdcde};
+static const struct swatch marker = {"marker", 0xa9adb5, 0xa9adb5};
 
 /* Neighbours differ in lightness or along blue to yellow, which colour blindness leaves. */
 static const struct swatch *sort_by_code(const struct palette_frame *frame) {
@@ -38,7 +38,7 @@ static const struct swatch *sort_by_code(const struct palette_frame *frame) {
     case FRAME_KERNEL:
         return SWATCH("kernel", 0x68ace6, 0xa5d3f7);
     case FRAME_INLINED:
-        return SWATCH("inlined", 0xfbd9b5, 0xfde7c8);
+        return SWATCH("inlined", 0xfddfbf, 0xfee9d2);
     case FRAME_WAKER:
         return SWATCH("waker", 0xa9e4e8, 0xc6f0f0);
     default:
@@ -46,13 +46,13 @@ static const struct swatch *sort_by_code(const struct palette_frame *frame) {
     }
     switch (frame->language) {
     case LANGUAGE_JAVA:
-        return SWATCH("Java", 0x45b592, 0x6fcbaa);
+        return SWATCH("Java", 0x35a583, 0x58b999);
     case LANGUAGE_PYTHON:
         return SWATCH("Python", 0xeadf55, 0xf5ec7e);
     case LANGUAGE_JAVASCRIPT:
-        return SWATCH("JavaScript", 0xc79bdc, 0xdbb6e8);
+        return SWATCH("JavaScript", 0xb07fe8, 0xc49bf0);
     default:
-        return frame->kind == FRAME_JIT ? SWATCH("JIT", 0x98d68f, 0xc4eab4)
+        return frame->kind == FRAME_JIT ? SWATCH("JIT", 0x7ec46c, 0xb0de93)
                                         : SWATCH("user", 0xf47f48, 0xfbb450);
     }
 }
