@@ -3,13 +3,14 @@ library_sources = []
 library_dependencies = [
   dependency('threads'),
   dependency('libxxhash').partial_dependency(compile_args: true, includes: true),
+  dependency('jansson'),
   cc.find_library('m'),
 ]
 
 # A folder includes only those before it.
 folders = [
   'base', 'profile', 'format', 'event', 'binary', 'process', 'unwind', 'runtime', 'symbolize',
-  'capture',
+  'capture', 'recorder',
 ]
 foreach folder : folders
   subdir(folder)

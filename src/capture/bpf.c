@@ -3,11 +3,10 @@
 #include <sys/syscall.h>
 
 static void emit(struct assembly *program, int code, int to, int from, int offset, int32_t number) {
-    vector_push(&program->code, (struct bpf_insn){.code = code,
-                                                  .dst_reg = to,
-                                                  .src_reg = from,
-                                                  .off = (int16_t)offset,
-                                                  .imm = number});
+    vector_push(
+        &program->code,
+        (struct bpf_insn){
+            .code = code, .dst_reg = to, .src_reg = from, .off = (int16_t)offset, .imm = number});
 }
 
 void bpf_label(struct assembly *program, int label) {

@@ -45,8 +45,8 @@ static struct error *check_target(const struct target *target, const id_list *on
         TRY(check_task(*pid, "process"));
         long owner = procfs_status_number(*pid, "Tgid");
         if (owner > 0 && owner != *pid)
-            return error_new("%u is a thread of process %ld: use -t %u or -p %ld", *pid, owner, *pid,
-                             owner);
+            return error_new("%u is a thread of process %ld: use -t %u or -p %ld", *pid, owner,
+                             *pid, owner);
     }
     VECTOR_EACH(tid, &target->tids)
         TRY(check_task(*tid, "thread"));
@@ -74,6 +74,7 @@ static uint32_t complete_sources(struct capture *capture, const struct perf_righ
         perf_add_common_attributes(attributes);
         attributes->disabled = 1;
         attributes->exclude_kernel |= !rights->kernel;
+        attributes->exclude_callchain_kernel |= !rights->kernel;
         attributes->wakeup_events = source->rate ? 1 : 0;
         if (source->rate && attributes->sample_stack_user && capture->plan->extends_stacks &&
             !can_extend)
@@ -211,6 +212,10 @@ void capture_free(struct capture *capture) {
     queue_free(capture->tracker.queue);
     auto_close(&capture->sampler.doorbell);
     free(capture);
+}
+
+const image_list *capture_images(const struct capture *capture) {
+    return &capture->tracker.images.all;
 }
 
 struct queue *capture_queue(const struct capture *capture) {

@@ -7,6 +7,7 @@
 #include "capture/perf_open.h"
 #include "capture/plan.h"
 #include "capture/queue.h"
+#include "process/image.h"
 
 struct capture;
 
@@ -19,6 +20,8 @@ MUST_USE struct error *capture_start(struct capture *capture);
 void capture_cut(struct capture *capture, bool is_last);
 /* Frees the images too, so whoever holds one goes first. */
 void capture_free(struct capture *capture);
+/* Once the last cut has been taken. */
+const image_list *capture_images(const struct capture *capture);
 
 /* For the worker. */
 struct queue *capture_queue(const struct capture *capture);

@@ -18,7 +18,8 @@ static bool busy_time_of_cpus(const id_list *cpus, uint64_t *nanoseconds) {
         if (!isdigit((unsigned char)*at))
             continue;
         uint32_t cpu = strtoul(at, &at, 10);
-        for (int field = USER; field < FIELDS && (!cpus->count || id_list_has(cpus, cpu)); field++) {
+        for (int field = USER; field < FIELDS && (!cpus->count || id_list_has(cpus, cpu));
+             field++) {
             uint64_t ticks = strtoull(at, &at, 10);
             if (field != IDLE && field != IOWAIT)
                 *nanoseconds += ticks * (SECOND / sysconf(_SC_CLK_TCK));

@@ -50,7 +50,8 @@ static struct error *open_one(struct descriptors *descriptors, struct source *so
 
     uint64_t id;
     int ring = rings->owners[rings_index(rings, source ? RING_SAMPLES : RING_SIDEBAND, place)];
-    if (ioctl(file, PERF_EVENT_IOC_SET_OUTPUT, ring) != 0 || ioctl(file, PERF_EVENT_IOC_ID, &id) != 0)
+    if (ioctl(file, PERF_EVENT_IOC_SET_OUTPUT, ring) != 0 ||
+        ioctl(file, PERF_EVENT_IOC_ID, &id) != 0)
         return explain(errno, source);
     if (source)
         intmap_put(&descriptors->source_by_id, id, source);

@@ -8,7 +8,7 @@
 
 struct launch {
     uint32_t pid; /* 0 if there is none */
-    int gate; /* -1 once it is released */
+    int gate;     /* -1 once it is released */
     const char *program;
 };
 

@@ -75,7 +75,8 @@ static struct error *explain_refusal(int number) {
         return error_new("this kernel has no perf_event_open: it was built without "
                          "CONFIG_PERF_EVENTS, or is a sandbox's stand-in for Linux");
     if (is_refusal)
-        return error_system(number, "a security module (SELinux, AppArmor) forbids perf_event_open");
+        return error_system(number,
+                            "a security module (SELinux, AppArmor) forbids perf_event_open");
     return error_system(number, "perf_event_open failed");
 }
 

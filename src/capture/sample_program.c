@@ -39,7 +39,8 @@ static void emit_identify(struct assembly *code) {
         return;
     }
     enum { KERNEL_MINOR_BITS = 20 };
-    bpf_set_wide(code, R1, (uint64_t)major(space.st_dev) << KERNEL_MINOR_BITS | minor(space.st_dev));
+    bpf_set_wide(code, R1,
+                 (uint64_t)major(space.st_dev) << KERNEL_MINOR_BITS | minor(space.st_dev));
     bpf_set_wide(code, R2, space.st_ino);
     bpf_set_address(code, R3, FRAME, TID);
     bpf_with_number(code, BPF_MOV, R4, sizeof(struct bpf_pidns_info));
@@ -180,7 +181,8 @@ struct perf_event_attr stack_page_attributes(void) {
 }
 
 static bool prepare_copying(struct sample_program *program, const struct rings *rings) {
-    program->stack_tops = bpf_create_map(BPF_MAP_TYPE_LRU_HASH, sizeof(uint64_t), DEEP_THREAD_LIMIT);
+    program->stack_tops =
+        bpf_create_map(BPF_MAP_TYPE_LRU_HASH, sizeof(uint64_t), DEEP_THREAD_LIMIT);
     program->scratch = bpf_create_map(BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(struct scratch), 1);
     program->outputs =
         bpf_create_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(int), *vector_last(&rings->cpus) + 1);
@@ -234,7 +236,8 @@ void sample_program_set_outsider(struct sample_program *program, uint32_t pid, b
     }
 }
 
-void sample_program_set_stack_top(const struct sample_program *program, uint32_t tid, uint64_t top) {
+void sample_program_set_stack_top(const struct sample_program *program, uint32_t tid,
+                                  uint64_t top) {
     if (program->copies_stacks)
         bpf_put(program->stack_tops, tid, &top);
 }

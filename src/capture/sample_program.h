@@ -3,7 +3,8 @@
  * It drops the samples of processes known to be outside the target, before their stacks are copied.
  * And it copies, page by page, a stack that the kernel's dump would cut short (Linux 5.15). That is
  * exact, as the thread is stopped meanwhile. It knows a deep main thread by itself, and any other
- * once it is told the stack's top. Everything works without it, at more cost and with less depth. */
+ * once it is told the stack's top. Everything works without it, at more cost and with less depth.
+ */
 #pragma once
 
 #include "base/intmap.h"

@@ -81,8 +81,10 @@ static bool sideband_may_have_overflowed(struct rings *rings) {
 static void drain(struct sampler *sampler, uint64_t until) {
     struct rings *rings = sampler->rings;
     sampler->must_recover |= sideband_may_have_overflowed(rings);
-    rings_merge(rings->items, rings_index(rings, RING_STACK_PAGES, 0), until, handle_record, sampler);
-    for (size_t place = 0; rings->role_count > RING_STACK_PAGES && place < rings->cpus.count; place++)
+    rings_merge(rings->items, rings_index(rings, RING_STACK_PAGES, 0), until, handle_record,
+                sampler);
+    for (size_t place = 0; rings->role_count > RING_STACK_PAGES && place < rings->cpus.count;
+         place++)
         stack_pages_drop(&rings->items[rings_index(rings, RING_STACK_PAGES, place)], until);
 }
 
@@ -94,7 +96,8 @@ static struct cut_event read_totals(struct sampler *sampler, bool *knows_cpu_tim
     struct event_totals counted = descriptors_read(sampler->descriptors);
     const struct event_totals *reported = &sampler->reported;
     struct cut_event totals = {
-        .lost = MAX(counted.lost_samples, reported->lost_samples) + sampler->tracker->dropped_samples,
+        .lost =
+            MAX(counted.lost_samples, reported->lost_samples) + sampler->tracker->dropped_samples,
         .lost_sideband = MAX(counted.lost_sideband, reported->lost_sideband),
         .throttled = sampler->throttled_ns / MICROSECOND * sampler->rate / (SECOND / MICROSECOND),
         .cpu_time_ns = counted.cpu_clock_ns,

@@ -53,7 +53,8 @@ void stack_pages_attach(struct ring *pages, struct event *event, buffer *storage
         return;
 
     storage->count = 0;
-    for (uint64_t time = page.time; peek_page(pages, &page) && page.time == time; ring_skip(pages)) {
+    for (uint64_t time = page.time; peek_page(pages, &page) && page.time == time;
+         ring_skip(pages)) {
         uint64_t offset = page.address - first_page;
         if (offset < storage->count || offset > STACK_SIZE_LIMIT)
             continue;

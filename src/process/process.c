@@ -2,6 +2,9 @@
 
 #include <sys/uio.h>
 
+#include "base/clock.h"
+#include "process/cgroup.h"
+
 /* Exited threads are forgotten in batches, so that their last samples still find a name. */
 #define EXITED_THREADS_KEPT 64
 
@@ -52,6 +55,24 @@ struct thread *process_thread(struct process *process, uint32_t tid) {
     return thread;
 }
 
+static void forget_origins(struct process *process) {
+    INTMAP_EACH(entry, &process->threads)
+        ((struct thread *)entry->value)->origin_tally = 0;
+}
+
+void process_refresh_cgroup(struct process *process, uint32_t tid) {
+    uint64_t now = clock_read(CLOCK_MONOTONIC_COARSE);
+    if (now - process->cgroup_read_at < SECOND)
+        return;
+    process->cgroup_read_at = now;
+    char *cgroup = cgroup_of_process(tid);
+    if (!cgroup)
+        return;
+    free(process->cgroup);
+    process->cgroup = cgroup;
+    forget_origins(process);
+}
+
 static void apply_name(struct process *process, uint32_t tid, const char *name) {
     struct thread *thread = process_thread(process, tid);
     set_name(thread->name, name);
@@ -59,8 +80,7 @@ static void apply_name(struct process *process, uint32_t tid, const char *name) 
     if (tid != process->pid)
         return;
     set_name(process->name, name);
-    INTMAP_EACH(sibling, &process->threads)
-        ((struct thread *)sibling->value)->origin_tally = 0;
+    forget_origins(process);
 }
 
 static void apply_fork(struct process_table *table, const struct event *event) {

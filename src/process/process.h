@@ -10,8 +10,10 @@
 struct thread {
     uint32_t tid;
     char name[TASK_NAME_SIZE];
-    bool has_exited; /* it can still be sampled, on its way out of the kernel */
-    bool is_deep;    /* its stack has outgrown a dump */
+    bool has_exited;          /* it can still be sampled, on its way out of the kernel */
+    bool is_deep;             /* its stack has outgrown a dump */
+    uint8_t witnesses_wanted; /* whole stacks to hold against its joined ones */
+    uint64_t stack_top;       /* or 0 */
     /* Its origin in the tally with this serial number. */
     uint32_t origin, origin_tally;
 };
@@ -46,6 +48,9 @@ void process_table_free(struct process_table *table);
 /* Both add what they do not find. */
 struct process *process_table_get(struct process_table *table, uint32_t pid);
 struct thread *process_thread(struct process *process, uint32_t tid);
+
+/* A process can be moved at any time, and no record says so. Looks at most once a second. */
+void process_refresh_cgroup(struct process *process, uint32_t tid);
 
 /* Copies a live task's memory, without stopping it. Returns how many bytes there were. */
 size_t task_read_memory(uint32_t tid, uint64_t address, void *into, size_t size);

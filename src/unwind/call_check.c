@@ -5,7 +5,8 @@
 #define FUNCTION_SIZE_LIMIT (UINT64_C(1) << 20)
 
 /* A tail call, or a jump to a part that the compiler moved away. */
-static bool jumps_into(struct image *image, struct function_bounds from, struct function_bounds to) {
+static bool jumps_into(struct image *image, struct function_bounds from,
+                       struct function_bounds to) {
     size_t size = MIN(from.end - from.start, FUNCTION_SIZE_LIMIT);
     AUTO(free) uint8_t *code = xmalloc(size + 1);
     return binary_read(image->binary, from.start, code, size) &&

@@ -57,8 +57,8 @@ void joins_witness(struct joins *joins, const struct stack *stack, uint32_t tid)
 }
 
 /* How many of the outermost return addresses are still in place, or -1 if one is not. */
-static int count_unchanged_returns(const struct stack *stack, size_t count, struct stack_memory dump,
-                                   struct stack_memory live) {
+static int count_unchanged_returns(const struct stack *stack, size_t count,
+                                   struct stack_memory dump, struct stack_memory live) {
     int unchanged = 0;
     for (size_t at = count; at-- > 0 && unchanged < RETURNS_COMPARED;) {
         const struct step *step = &stack->steps.items[at];
@@ -89,8 +89,8 @@ static enum call_verdict check_call(struct joins *joins, const struct step *call
 static bool outer_frames_fit(struct joins *joins, const struct stack *stack, size_t edge,
                              int unchanged_returns) {
     const struct step *steps = stack->steps.items;
-    if (unchanged_returns < 0 || (unchanged_returns < RETURNS_SUFFICIENT &&
-                                  check_call(joins, &steps[edge]) != CALL_PROVEN))
+    if (unchanged_returns < 0 ||
+        (unchanged_returns < RETURNS_SUFFICIENT && check_call(joins, &steps[edge]) != CALL_PROVEN))
         return false;
     for (size_t at = edge; at + 1 < stack->steps.count; at++) {
         if (check_call(joins, &steps[at]) == CALL_REFUTED)
@@ -109,6 +109,7 @@ uint64_t joins_continue(struct joins *joins, struct walk *walk, uint32_t tid,
     int unchanged_returns = count_unchanged_returns(stack, sampled, dump, live);
     struct walk onward = *walk;
     walk_resume(&onward, live);
+    walk->ran_out = onward.ran_out;
     uint64_t top = stack->end == END_ROOT ? walk_sp(&onward) : 0;
     if (!top || stack->steps.count <= sampled ||
         !outer_frames_fit(joins, stack, edge, unchanged_returns)) {

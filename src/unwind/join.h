@@ -29,7 +29,8 @@ struct joins {
 };
 
 /* Continues a walk that ran out of memory. If the checks fail, the stack stays as it was. Returns
- * the top of the thread's stack if `live` led to a root at all, else 0. */
+ * the top of the thread's stack if `live` led to a root at all, else 0; the walk's `ran_out`
+ * then says whether more memory might have. */
 uint64_t joins_continue(struct joins *joins, struct walk *walk, uint32_t tid,
                         struct stack_memory live);
 /* Takes a whole stack as evidence. */

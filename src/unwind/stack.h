@@ -27,6 +27,9 @@ enum stack_end {
     END_NO_RULE,            /* the outermost frame has neither CFI nor a frame pointer */
     END_UNMAPPED,           /* a return address lies in no known code */
     END_OF_CHAIN,           /* of frame pointers or branches: only names can tell if it is whole */
+    END_UNREADABLE,         /* none of the stack could be copied */
+    END_OVERFLOW,           /* there was no room to keep it */
+    STACK_END_COUNT,
 };
 
 struct stack {

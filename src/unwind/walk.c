@@ -74,8 +74,8 @@ bool walk_step_by_rule(struct walk *walk, const struct rule *rule) {
         uint64_t slot = cfa + rule->saved[at] * sizeof(cfa);
         restored[at] = registers->value[number];
         /* An epilogue's CFI still names the slots that it has popped, below sp. */
-        bool is_saved = rule->saved[at] && (rule->is_go ? slot == restored[at]
-                                                        : slot >= walk_sp(walk));
+        bool is_saved =
+            rule->saved[at] && (rule->is_go ? slot == restored[at] : slot >= walk_sp(walk));
         if (is_saved && !walk_read(walk, slot, &restored[at]))
             return false;
         known |= is_saved ? BIT(number) : registers->known & BIT(number);

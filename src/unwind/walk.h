@@ -20,7 +20,7 @@ struct stack_memory {
 enum walk_outcome {
     WALK_DECLINED, /* not this runtime's code; the walk is unchanged */
     WALK_STEPPED,  /* the frame's steps are pushed, and the registers are its caller's */
-    WALK_STUCK,    /* its steps are pushed, its caller is unknown, and the registers are unchanged */
+    WALK_STUCK, /* its steps are pushed, its caller is unknown, and the registers are unchanged */
 };
 
 struct walk {

@@ -23,8 +23,9 @@ void arch_registers_from_signal(const void *context, struct registers *registers
 
 /* With `pushed` bytes on the stack below the return address. */
 static struct rule above_sp(uint32_t pushed) {
-    return (struct rule){
-        .cfa_register = REGISTER_SP, .cfa_offset = (int32_t)(pushed + WORD), .return_offset = -WORD};
+    return (struct rule){.cfa_register = REGISTER_SP,
+                         .cfa_offset = (int32_t)(pushed + WORD),
+                         .return_offset = -WORD};
 }
 
 #define STARTS_WITH(code, bytes) (memcmp(code, bytes, sizeof(bytes) - 1) == 0)

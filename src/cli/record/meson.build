@@ -1,1 +1,8 @@
-cli_sources += files('record.c')
+cli_sources += files(
+  'closing.c',
+  'interrupts.c',
+  'progress.c',
+  'record.c',
+  'request.c',
+  'session.c',
+)

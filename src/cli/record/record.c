@@ -1,7 +1,88 @@
+#include <ctype.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/output_file.h"
+#include "base/text.h"
 #include "cli/commands.h"
+#include "cli/record/closing.h"
+#include "cli/record/session.h"
+
+/* scorch-NAME-DATE-TIME.svg, with a number added if that is taken. */
+static char *unused_default_path(const char *name, uint64_t unix_ns) {
+    AUTO(free) char *safe = xstrndup(name, 40);
+    for (char *at = safe; *at; at++) {
+        if (!isalnum((unsigned char)*at) && !strchr("._+", *at))
+            *at = '-';
+    }
+    char stamp[32];
+    time_t seconds = (time_t)(unix_ns / SECOND);
+    struct tm local;
+    strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&seconds, &local));
+    char *path = xasprintf("scorch-%s-%s.svg", safe, stamp);
+    struct stat status;
+    for (int number = 2; lstat(path, &status) == 0; number++) {
+        free(path);
+        path = xasprintf("scorch-%s-%s-%d.svg", safe, stamp, number);
+    }
+    return path;
+}
+
+static struct error *explain_emptiness(const struct profile *profile) {
+    AUTO_VECTOR buffer notes = {0};
+    VECTOR_EACH(note, &profile->summary.notes)
+        buffer_printf(&notes, "; %s", *note);
+    const char *event = profile_text(profile, profile->event);
+    if (!notes.count && strcmp(event, "cpu") == 0)
+        buffer_append_text(&notes, "; record for longer, or raise -F");
+    return error_new("no samples of %s in %.2f s%s", event, (double)profile->duration_ns / SECOND,
+                     buffer_text(&notes));
+}
+
+static struct error *record_once(struct session *session, bool has_default_path) {
+    const struct request *request = session->request;
+    session_wait(session, UINT64_MAX);
+    AUTO(profile_free) struct profile *profile = recorder_cut(session->recorder, true);
+    string_list *paths = outputs_paths(request->outputs);
+    if (has_default_path) {
+        free(paths->items[0]);
+        paths->items[0] =
+            unused_default_path(recorder_target_name(session->recorder), profile->start_unix_ns);
+    }
+    /* A launched command's profile is always written, and its status stands. */
+    AUTO(error_free)
+    struct error *empty = profile_total(profile) ? NULL : explain_emptiness(profile);
+    bool is_launched = recorder_target_is_command(session->recorder);
+    CLEANUP(string_list_free) string_list written = {0};
+    AUTO(error_free)
+    struct error *error =
+        empty && !is_launched ? TAKE(empty) : outputs_write(request->outputs, profile, &written);
+    if (empty)
+        print_message(empty->message);
+    else if (!request->is_quiet && (!error || written.count))
+        closing_print(profile, &written);
+    AUTO(error_free)
+    struct error *of_stats =
+        request->stats_path ? closing_write_stats(request->stats_path, profile, &written) : NULL;
+    return error ? TAKE(error) : TAKE(of_stats);
+}
 
 struct error *command_record(int argc, char **argv, int *status) {
-    return error_new("recording is not built yet");
+    CLEANUP(request_free) struct request request = {0};
+    TRY(request_parse(&request, argc, argv));
+    string_list *paths = outputs_paths(request.outputs);
+    bool has_default_path = !paths->count;
+    if (has_default_path)
+        vector_push(paths, unused_default_path("profile", clock_read(CLOCK_REALTIME)));
+    TRY(outputs_check(request.outputs));
+    if (request.stats_path)
+        TRY(output_file_check(request.stats_path));
+
+    struct session session = {0};
+    struct error *error =
+        session_start(&session, &request) ?: record_once(&session, has_default_path);
+    *status = session_close(&session);
+    return error;
 }
 
 struct error *command_doctor(int argc, char **argv, int *status) {

@@ -1,0 +1,100 @@
+#include "cli/record/closing.h"
+
+#include <jansson.h>
+
+#include "base/clock.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "profile/functions.h"
+
+#define TOP_COUNT 5
+#define NAME_WIDTH 100
+
+void closing_print_line(const char *line) {
+    AUTO_VECTOR buffer text = {0};
+    text_append_printable(&text, line);
+    fprintf(stderr, "%s\n", buffer_text(&text));
+}
+
+static size_t top_count(const function_list *functions) {
+    size_t count = 0;
+    while (count < MIN(functions->count, TOP_COUNT) && functions->items[count].self)
+        count++;
+    return count;
+}
+
+/* Cut between characters. */
+static int shown_length(const char *name) {
+    int length = (int)strnlen(name, NAME_WIDTH);
+    while (length && (name[length] & 0xc0) == 0x80)
+        length--;
+    return length;
+}
+
+void closing_print(const struct profile *profile, const string_list *written) {
+    CLEANUP(string_list_free) string_list lines = summary_lines(profile);
+    AUTO(calltree_free) struct calltree *tree = calltree_build(profile, CALLTREE_MERGED);
+    AUTO_VECTOR function_list functions = functions_of(tree);
+    double total = (double)profile_total(profile);
+    for (size_t at = 0; at < top_count(&functions); at++) {
+        const struct function *function = &functions.items[at];
+        int length = shown_length(function->name);
+        vector_push(&lines, xasprintf("%6.1f%%  %.*s%s%s", 100 * (double)function->self / total,
+                                      length, function->name, function->name[length] ? "..." : "",
+                                      function->kind == FRAME_KERNEL ? "_[k]" : ""));
+    }
+    VECTOR_EACH(path, written) {
+        if (strcmp(*path, "-") != 0)
+            vector_push(&lines, xasprintf("wrote %s", *path));
+    }
+    VECTOR_EACH(line, &lines)
+        closing_print_line(*line);
+}
+
+static json_t *json_text(const char *text) {
+    AUTO_VECTOR buffer printable = {0};
+    text_append_printable(&printable, text);
+    return json_string(buffer_text(&printable));
+}
+
+static json_t *json_texts(const string_list *texts) {
+    json_t *array = json_array();
+    VECTOR_EACH(text, texts)
+        json_array_append_new(array, json_text(*text));
+    return array;
+}
+
+static json_t *json_top_functions(const struct profile *profile) {
+    AUTO(calltree_free) struct calltree *tree = calltree_build(profile, CALLTREE_MERGED);
+    AUTO_VECTOR function_list functions = functions_of(tree);
+    json_t *array = json_array();
+    for (size_t at = 0; at < top_count(&functions); at++) {
+        const struct function *function = &functions.items[at];
+        json_array_append_new(array, json_pack("{so sI sI}", "name", json_text(function->name),
+                                               "self", (json_int_t)function->self, "total",
+                                               (json_int_t)function->total));
+    }
+    return array;
+}
+
+struct error *closing_write_stats(const char *path, const struct profile *profile,
+                                  const string_list *written) {
+    json_auto_t *stats = json_pack(
+        "{so so so sI sI si}", "target", json_text(profile_text(profile, profile->target)), "event",
+        json_text(profile_text(profile, profile->event)), "unit",
+        json_text(profile_text(profile, profile->unit)), "total",
+        (json_int_t)profile_total(profile), "duration_ns", (json_int_t)profile->duration_ns,
+        "frequency", (int)profile->frequency);
+#define X(name) json_object_set_new(stats, #name, json_integer((json_int_t)profile->summary.name));
+    SUMMARY_COUNTERS(X)
+#undef X
+    json_object_set_new(stats, "notes", json_texts(&profile->summary.notes));
+    json_object_set_new(stats, "top", json_top_functions(profile));
+    json_object_set_new(stats, "outputs", json_texts(written));
+
+    CLEANUP(output_file_discard) struct output_file file = {0};
+    TRY(output_file_open(&file, path));
+    json_dumpf(stats, file.stream, JSON_INDENT(2));
+    fputc('\n', file.stream);
+    return output_file_commit(&file);
+}

@@ -1,0 +1,12 @@
+/* What a recording closes with: the summary for people, and for programs. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/* One line on standard error, as plain text whatever it holds. */
+void closing_print_line(const char *line);
+/* The summary, the hottest functions, and the files written. */
+void closing_print(const struct profile *profile, const string_list *written);
+MUST_USE struct error *closing_write_stats(const char *path, const struct profile *profile,
+                                           const string_list *written);

@@ -1,0 +1,148 @@
+#include "cli/record/request.h"
+
+#include <ctype.h>
+
+#include "capture/cpu_list.h"
+#include "process/cgroup.h"
+#include "recorder/call_graph.h"
+
+static struct error *parse_ids(void *field, const char *value) {
+    id_list *ids = field;
+    for (char *at = (char *)value;; at++) {
+        unsigned long id = isdigit((unsigned char)*at) ? strtoul(at, &at, 10) : 0;
+        if (!id || id > INT32_MAX || (*at && *at != ','))
+            return error_usage("expected ids such as 1234 or 1234,5678");
+        if (!id_list_has(ids, id))
+            vector_push(ids, id);
+        if (!*at)
+            return NULL;
+    }
+}
+
+static struct error *parse_cpus(void *field, const char *value) {
+    return cpu_list_parse(value, field) ? NULL : error_usage("expected CPUs such as 0,2-5");
+}
+
+static struct error *parse_cgroup(void *field, const char *value) {
+    free(TAKE(*(char **)field));
+    *(char **)field = xstrdup(value);
+    return NULL;
+}
+
+static struct error *parse_call_graph(void *field, const char *value) {
+    return call_graph_parse(value, field);
+}
+
+static struct error *parse_size(void *field, const char *value) {
+    static const char units[] = "KMG";
+    char *end;
+    double number = strtod(value, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (!unit || end[1] || !(number > 0 && number < 1e9))
+        return error_usage("expected a size such as 256M or 2G");
+    *(uint64_t *)field = MAX(number * (double)(1 << 10 * (unit - units + 1)), 1);
+    return NULL;
+}
+
+static struct error *ignore(void *field, const char *value) {
+    return NULL;
+}
+
+#define OPTION(field) offsetof(struct request, options.field)
+
+static const struct flag target_flags[] = {
+    {'p', "pid", "PID[,PID]", "a process, with its threads and its children", parse_ids,
+     OPTION(target.pids)},
+    {'t', "tid", "TID[,TID]", "one thread", parse_ids, OPTION(target.tids)},
+    {'a', "all-cpus", NULL, "the whole machine", flag_switch, OPTION(target.is_everything)},
+    {'C', "cpu", "LIST", "only these CPUs, such as 0,2-5", parse_cpus, OPTION(target.cpus)},
+    {0, "cgroup", "PATH", "one cgroup, with those below it", parse_cgroup, OPTION(target.cgroup)},
+    {'i', "no-inherit", NULL, "leave child processes out", flag_switch,
+     OPTION(target.ignores_children)},
+    {'d', "duration", "TIME", "how long, such as 30 or 5m; default: until Ctrl-C or its exit",
+     flag_duration, offsetof(struct request, duration)},
+    {0},
+};
+
+static const struct flag recording_flags[] = {
+    {'e', "event", "EVENT", "what to measure; default: cpu", flag_text, OPTION(event)},
+    {'F', "freq", "HZ", "samples a second on each CPU; default: 99", flag_count, OPTION(frequency)},
+    {'c', "count", "N", "one sample every N events", flag_count, OPTION(period)},
+    {0, "call-graph", "HOW", "auto (default: chosen frame by frame), fp, dwarf[,BYTES] or lbr",
+     parse_call_graph, OPTION(call_graph)},
+    {'g', NULL, NULL, NULL, ignore, 0},
+    {0, "no-join", NULL, "never complete a deep stack from memory read after the sample",
+     flag_switch, OPTION(never_joins)},
+    {0, "no-inline", NULL, "leave inlined frames out", flag_switch, OPTION(omits_inlines)},
+    {0, "show-interpreter", NULL, "keep an interpreter's own frames between managed ones",
+     flag_switch, OPTION(shows_interpreter)},
+    {0, "debug-dir", "DIR", "another place for debug files; may be repeated", flag_text_list,
+     OPTION(debug.folders)},
+    {0, "debuginfod", NULL, "fetch debug files from the servers in DEBUGINFOD_URLS", flag_switch,
+     OPTION(debug.use_debuginfod)},
+    {0, "max-memory", "SIZE",
+     "for distinct stacks; further ones go under [overflow]; default: 512M", parse_size,
+     OPTION(memory_limit)},
+    {0, "stats", "FILE", "write the closing summary as JSON", flag_text,
+     offsetof(struct request, stats_path)},
+    {'q', "quiet", NULL, "print nothing but errors", flag_switch,
+     offsetof(struct request, is_quiet)},
+    {0},
+};
+
+static const char usage[] =
+    "Usage: scorch -p PID -d 30                    a process for 30 s, to an SVG\n"
+    "       scorch -a -d 30 -o host.svg            the whole machine\n"
+    "       scorch -o a.svg -o a.folded -- make    a command and all its children\n"
+    "       scorch render [FILE...]                any profile to a flame graph\n"
+    "       scorch collapse [FILE...]              any profile to folded stacks\n"
+    "       scorch report [FILE...]                top functions and call tree\n"
+    "       scorch diff BEFORE AFTER               what changed\n"
+    "       scorch doctor [-p PID]                 what works on this host\n"
+    "\n"
+    "Samples stacks and draws a flame graph. Each subcommand has its own --help.";
+
+static struct error *check_target(struct target *target, bool has_command) {
+    bool has_tasks = target->pids.count || target->tids.count;
+    if (has_tasks && (target->is_everything || target->cgroup))
+        return error_usage("-p and -t do not go with -a or --cgroup: pass one kind of target");
+    if (!has_tasks && !target->is_everything && !target->cgroup && !target->cpus.count &&
+        !has_command)
+        return error_usage("say what to profile: -p PID, -a, or -- COMMAND (see scorch --help)");
+    if (target->ignores_children && (target->is_everything || target->cgroup))
+        return error_usage("--no-inherit goes with -p or a command only");
+    if (!target->cgroup)
+        return NULL;
+    target->is_everything = false;
+    AUTO(free) char *path = TAKE(target->cgroup);
+    return cgroup_find_folder(path, &target->cgroup);
+}
+
+struct error *request_parse(struct request *request, int argc, char **argv) {
+    request->outputs = outputs_new();
+    const struct flag_group groups[] = {
+        {"Target", target_flags, request},    {"Recording", recording_flags, request},
+        outputs_file_flags(request->outputs), outputs_shape_flags(request->outputs),
+        outputs_draw_flags(request->outputs), {0},
+    };
+    const struct syntax syntax = {
+        .usage = usage,
+        .closing = "Exit status: 0 done, 1 failed, 2 wrong usage; with a command, its own.",
+        .groups = groups,
+        .operands_end_flags = true,
+    };
+    struct operands command;
+    TRY(flags_parse(&syntax, argc, argv, &command));
+    request->options.command = command.count ? command.items : NULL;
+    return check_target(&request->options.target, command.count);
+}
+
+void request_free(struct request *request) {
+    struct target *target = &request->options.target;
+    vector_free(&target->pids);
+    vector_free(&target->tids);
+    vector_free(&target->cpus);
+    free(target->cgroup);
+    string_list_free(&request->options.debug.folders);
+    outputs_free(request->outputs);
+}

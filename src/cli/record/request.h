@@ -1,0 +1,17 @@
+/* What the command line asks of a recording. */
+#pragma once
+
+#include "cli/outputs.h"
+#include "recorder/options.h"
+
+struct request {
+    struct record_options options;
+    struct outputs *outputs;
+    uint64_t duration; /* 0: until interrupted, or the target's exit */
+    const char *stats_path;
+    bool is_quiet;
+};
+
+/* The request must be freed even if this fails. */
+MUST_USE struct error *request_parse(struct request *request, int argc, char **argv);
+void request_free(struct request *request);

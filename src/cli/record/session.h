@@ -1,0 +1,23 @@
+/* A running recording, with the user watching. */
+#pragma once
+
+#include "cli/record/interrupts.h"
+#include "cli/record/progress.h"
+#include "cli/record/request.h"
+#include "recorder/recorder.h"
+
+struct session {
+    struct request *request;
+    struct recorder *recorder;
+    struct interrupts interrupts;
+    struct progress progress;
+    bool has_started;
+};
+
+/* The request's outputs have been checked. The session must be closed even if this fails. */
+MUST_USE struct error *session_start(struct session *session, struct request *request);
+/* Waits until clock_now() reaches `until`. False if the recording is to end: its time is up, the
+ * target is gone, or the user said so. */
+bool session_wait(struct session *session, uint64_t until);
+/* Sees a launched command out, and returns the exit status that it gives us. */
+int session_close(struct session *session);

@@ -1,0 +1,11 @@
+library_sources += files(
+  'call_graph.c',
+  'naming.c',
+  'recorder.c',
+  'sample_stack.c',
+  'tally.c',
+  'target_watch.c',
+  'trust.c',
+  'worker.c',
+)
+subdir('meter')

@@ -1,0 +1,113 @@
+/* Time on the CPU, by the kernel's timer, which works in virtual machines too. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "recorder/call_graph.h"
+#include "recorder/worker.h"
+
+/* Fewer expected samples than this say nothing about a gap. */
+#define SAMPLES_TO_JUDGE 20
+
+struct cpu {
+    uint32_t frequency;
+    struct perf_rights rights;
+    bool has_few_tasks; /* so that being idle is worth a remark */
+};
+
+static struct error *check_frequency(uint64_t frequency) {
+    /* The timer takes no shorter period than 10 microseconds. */
+    long highest = MIN(procfs_kernel_setting("perf_event_max_sample_rate", 100000), 100000);
+    if (frequency > (uint64_t)highest)
+        return error_new("%" PRIu64 " Hz is above the kernel's limit, "
+                         "kernel.perf_event_max_sample_rate: pass -F %ld or less",
+                         frequency, highest);
+    return NULL;
+}
+
+/* Branch records come with a hardware event only. */
+static struct error *use_cycles(struct source *source) {
+    struct perf_event_attr *attributes = &source->attributes;
+    attributes->type = PERF_TYPE_HARDWARE;
+    attributes->config = PERF_COUNT_HW_CPU_CYCLES;
+    attributes->freq = 1;
+    attributes->sample_freq = source->rate;
+    attributes->exclude_idle = 0;
+    struct perf_event_attr probe = *attributes;
+    perf_add_common_attributes(&probe);
+    probe.disabled = probe.exclude_kernel = 1;
+    AUTO(close) int event = perf_open(&probe, 0, -1, 0);
+    if (event < 0)
+        return error_new("this machine has no LBR call stacks: they need an Intel processor from "
+                         "Haswell on, and most virtual machines hide them. Leave out --call-graph, "
+                         "and scorch unwinds without them");
+    return NULL;
+}
+
+static struct error *open_cpu(const struct meter_setup *setup, void **state) {
+    const struct record_options *options = setup->options;
+    if (options->period)
+        return error_usage("-c counts events; for CPU time, pass a frequency with -F");
+    uint64_t frequency = options->frequency ?: DEFAULT_FREQUENCY;
+    TRY(check_frequency(frequency));
+    struct source source = {
+        .name = "cpu-clock",
+        .rate = frequency,
+        .attributes = {.type = PERF_TYPE_SOFTWARE,
+                       .config = PERF_COUNT_SW_CPU_CLOCK,
+                       .sample_period = SECOND / frequency,
+                       .exclude_idle = 1},
+    };
+    call_graph_request(&options->call_graph, &source.attributes);
+    if (options->call_graph.method == UNWIND_LBR)
+        TRY(use_cycles(&source));
+    vector_push(&setup->plan->sources, source);
+
+    struct cpu *cpu = *state = NEW(struct cpu);
+    *cpu = (struct cpu){frequency, *setup->rights, !setup->plan->target.is_everything};
+    return NULL;
+}
+
+static void observe(void *state, struct worker *worker, const struct event *event) {
+    if (event->kind != EVENT_SAMPLE)
+        return;
+    struct counted_stack stack = worker_count(worker, event);
+    tally_add(worker->tally, stack.origin, stack.node, 1, event->time);
+}
+
+static void note_unseen_time(const struct cpu *cpu, struct summary *summary) {
+    uint64_t period = SECOND / cpu->frequency;
+    uint64_t explained = summary->sampled_ns + (summary->lost + summary->throttled) * period;
+    uint64_t unseen = summary->cpu_time_ns - MIN(explained, summary->cpu_time_ns);
+    if (cpu->rights.whole_machine || summary->cpu_time_ns < SAMPLES_TO_JUDGE * period ||
+        unseen < summary->cpu_time_ns / 20)
+        return;
+    vector_push(&summary->notes,
+                xasprintf("%.0f%% of the CPU time went unseen: without privilege, scorch misses "
+                          "%stasks shorter than %.0f ms; run it with sudo",
+                          100.0 * (double)unseen / (double)summary->cpu_time_ns,
+                          cpu->rights.kernel ? "" : "time in the kernel and ",
+                          MAX((double)period / MILLISECOND, 1)));
+}
+
+static void describe(const void *state, struct profile *profile) {
+    const struct cpu *cpu = state;
+    struct summary *summary = &profile->summary;
+    profile->event = profile_string(profile, "cpu");
+    profile->unit = profile_string(profile, "samples");
+    profile->title = profile_string(profile, "CPU flame graph");
+    profile->frequency = cpu->frequency;
+    summary->sampled_ns = summary->samples * (SECOND / cpu->frequency);
+    note_unseen_time(cpu, summary);
+    uint64_t busy = MAX(summary->cpu_time_ns, summary->sampled_ns);
+    if (cpu->has_few_tasks && profile->duration_ns > SECOND / 4 && !summary->lost &&
+        busy < profile->duration_ns / 5)
+        vector_push(&summary->notes, xstrdup("the target was mostly idle: -e wall shows where it "
+                                             "waits"));
+}
+
+const struct meter cpu_meter = {
+    .open = open_cpu,
+    .observe = observe,
+    .describe = describe,
+    .close = free,
+};

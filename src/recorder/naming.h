@@ -1,0 +1,10 @@
+/* From a tally to a profile: each distinct address is named once, and stacks are merged by name. */
+#pragma once
+
+#include "recorder/tally.h"
+#include "symbolize/symbolizer.h"
+
+/* Takes what it can from the tally, which is then good only for freeing. */
+struct profile *tally_to_profile(struct tally *tally, struct symbolizer *symbolizer);
+
+struct resolution site_resolve(struct symbolizer *symbolizer, struct site site);

@@ -1,0 +1,37 @@
+/* What a recording is asked to do. All zeroes gives the defaults, but for the target. */
+#pragma once
+
+#include <signal.h>
+
+#include "binary/debug_options.h"
+#include "capture/plan.h"
+
+#define DEFAULT_FREQUENCY 99
+#define DEFAULT_MEMORY_LIMIT (UINT64_C(512) << 20)
+
+enum unwind_method { UNWIND_AUTO, UNWIND_FP, UNWIND_DWARF, UNWIND_LBR };
+
+struct call_graph {
+    enum unwind_method method;
+    uint32_t dump_size; /* if the user chose one */
+};
+
+struct record_options {
+    struct target target;
+    /* Launched, and profiled if there is no other target. Ends with NULL. */
+    char *const *command;
+    const sigset_t *command_signal_mask; /* or NULL for our own */
+
+    const char *event;
+    uint64_t frequency, period;
+    struct call_graph call_graph;
+    bool never_joins;
+    uint64_t memory_limit;
+
+    struct debug_options debug;
+    bool omits_inlines, shows_interpreter;
+
+    /* What the profile keeps. */
+    bool keeps_timeline, keeps_lines;
+    unsigned origins; /* enum grouping bits */
+};

@@ -1,0 +1,37 @@
+/* A recording, from the caller's side.
+ *
+ * Three threads take part. The sampler drains the kernel's rings, the worker unwinds and counts,
+ * and the caller's names frames: while it waits, so that little is left for the end. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+#include "recorder/options.h"
+
+struct recorder;
+
+/* Gets everything ready, with the command forked but held back. Borrows the options. */
+MUST_USE struct error *recorder_open(const struct record_options *options,
+                                     struct recorder **recorder);
+/* Stops sampling if need be. A command that was started is the caller's to wait for. */
+void recorder_free(struct recorder *recorder);
+DEFINE_AUTO(struct recorder *, recorder_free)
+
+/* What the user should know before it starts. */
+const string_list *recorder_warnings(const struct recorder *recorder);
+/* For a file or a service: the target's process name, or "all". */
+const char *recorder_target_name(const struct recorder *recorder);
+uint32_t recorder_command_pid(const struct recorder *recorder);
+/* As opposed to a command that only sets the length. */
+bool recorder_target_is_command(const struct recorder *recorder);
+
+MUST_USE struct error *recorder_start(struct recorder *recorder);
+
+enum recorder_wake { WAKE_ON_TIME, WAKE_ON_FILE, WAKE_ON_TARGET_END };
+/* Until clock_now() reaches `deadline`, the target ends, or `file` (or -1) is readable. */
+enum recorder_wake recorder_wait(struct recorder *recorder, uint64_t deadline, int file);
+/* So far, in all windows. */
+uint64_t recorder_samples(const struct recorder *recorder);
+
+/* The profile since the start or the last cut. Sampling goes on unless this `is_last`. */
+struct profile *recorder_cut(struct recorder *recorder, bool is_last);

@@ -1,0 +1,232 @@
+#include "recorder/tally.h"
+
+#define OUTSIDE_NAME "[outside this PID namespace]"
+
+struct tally *tally_new(const struct record_options *options, uint32_t serial, uint64_t start) {
+    struct tally *tally = NEW(struct tally);
+    *tally = (struct tally){.options = options, .serial = serial, .start = start};
+    tally->raw = profile_new();
+    tally->raw->keeps_timeline = options->keeps_timeline;
+    return tally;
+}
+
+static void free_id_list(id_list *list) {
+    if (list)
+        vector_free(list);
+    free(list);
+}
+
+void tally_free(struct tally *tally) {
+    profile_free(tally->raw);
+    VECTOR_EACH(image, &tally->images)
+        image_release(*image);
+    vector_free(&tally->images);
+    intmap_free(&tally->modules_by_image);
+    table_free(&tally->stacks);
+    vector_free(&tally->new_sites);
+    INTMAP_EACH(entry, &tally->unnamed_jit)
+        free_id_list(entry->value);
+    intmap_free(&tally->unnamed_jit);
+    intmap_free(&tally->accepted_joins);
+    vector_free(&tally->words);
+    free(tally);
+}
+
+static uint64_t memory_limit(const struct tally *tally) {
+    return tally->options->memory_limit ?: DEFAULT_MEMORY_LIMIT;
+}
+
+/* An item costs its own bytes, its index, and its copies while it is named and written. */
+static bool is_full(const struct tally *tally) {
+    enum { NODE_COST = 96, ITEM_COST = 256 };
+    const struct profile *raw = tally->raw;
+    size_t items = raw->frames.count + raw->origins.count + raw->counts.count + tally->stacks.count;
+    return raw->nodes.count * NODE_COST + items * ITEM_COST > memory_limit(tally);
+}
+
+static uint32_t module_of(struct tally *tally, struct image *image) {
+    uintptr_t module = (uintptr_t)intmap_get(&tally->modules_by_image, image->id);
+    if (!module) {
+        vector_push(&tally->images, image_hold(image));
+        module = tally->images.count;
+        intmap_put(&tally->modules_by_image, image->id, (void *)module); // NOLINT(*-int-to-ptr)
+    }
+    return module;
+}
+
+static void note_unnamed(struct tally *tally, uint32_t process, uint32_t frame) {
+    id_list *frames = intmap_get(&tally->unnamed_jit, process);
+    if (!frames) {
+        frames = NEW(id_list);
+        intmap_put(&tally->unnamed_jit, process, frames);
+    }
+    vector_push(frames, frame);
+}
+
+static uint32_t intern(struct tally *tally, struct frame frame, struct image *image) {
+    size_t known = tally->raw->frames.count;
+    frame.module = image ? module_of(tally, image) : 0;
+    uint32_t id = profile_frame(tally->raw, &frame);
+    if (id == known && frame.kind == RAW_JIT)
+        note_unnamed(tally, frame.line, id);
+    else if (id == known && !frame.name && frame.kind < RAW_END)
+        vector_push(&tally->new_sites, (struct site){image, frame.address});
+    return id;
+}
+
+static uint32_t frame_of(struct tally *tally, const struct step *step, uint32_t process) {
+    static const uint32_t kinds[] = {[STEP_NATIVE] = FRAME_USER,
+                                     [STEP_JIT] = RAW_JIT,
+                                     [STEP_KERNEL] = FRAME_KERNEL,
+                                     [STEP_JOIN] = RAW_JOIN};
+    if (step->kind == STEP_NAMED)
+        return step->frame;
+    struct frame frame = {.address = step->address, .kind = kinds[step->kind]};
+    frame.line = step->kind == STEP_JIT ? process : 0;
+    return intern(tally, frame, step->kind == STEP_NATIVE ? step->image : NULL);
+}
+
+static uint32_t end_node(struct tally *tally, enum stack_end end) {
+    struct frame frame = {.address = end, .kind = RAW_END};
+    return profile_node(tally->raw, ROOT_NODE, profile_frame(tally->raw, &frame));
+}
+
+static struct known_stack identify(struct tally *tally, const struct stack *stack,
+                                   uint32_t process) {
+    vector_reserve(&tally->words, 2 * stack->steps.count + 1);
+    uint64_t *word = tally->words.items;
+    VECTOR_EACH(step, &stack->steps) {
+        uint32_t owner = step->kind == STEP_NATIVE  ? step->image->id
+                         : step->kind == STEP_NAMED ? step->frame
+                         : step->kind == STEP_JIT   ? process
+                                                    : 0;
+        *word++ = step->kind == STEP_NAMED ? 0 : step->address;
+        *word++ = (uint64_t)owner << 32 | step->kind;
+    }
+    *word++ = stack->end;
+    /* With 128 bits, the hash is as good as the stack. */
+    XXH128_hash_t hash =
+        XXH3_128bits(tally->words.items, (word - tally->words.items) * sizeof(*word));
+    return (struct known_stack){.hash = {hash.low64, hash.high64}};
+}
+
+static uint32_t overflow_node(struct tally *tally) {
+    return end_node(tally, END_OVERFLOW);
+}
+
+uint32_t tally_stack(struct tally *tally, const struct stack *stack,
+                     const struct process *process) {
+    uint32_t serial = process ? process->serial : 0;
+    struct known_stack known = identify(tally, stack, serial);
+    uint32_t id = table_find(&tally->stacks, &known, sizeof(known.hash));
+    if (id == TABLE_MISSING) {
+        if (is_full(tally)) {
+            known = (struct known_stack){.node = overflow_node(tally)};
+        } else {
+            known.node = end_node(tally, stack->end);
+            for (size_t at = stack->steps.count; at-- > 0;)
+                known.node = profile_node(tally->raw, known.node,
+                                          frame_of(tally, &stack->steps.items[at], serial));
+        }
+        id = table_intern(&tally->stacks, &known, sizeof(known.hash));
+    }
+    tally->stacks.items[id].samples++;
+    return tally->stacks.items[id].node;
+}
+
+uint32_t tally_marker(struct tally *tally, uint32_t node, const char *name) {
+    return profile_node(tally->raw, node, profile_named_frame(tally->raw, name, FRAME_MARKER));
+}
+
+uint32_t tally_origin(struct tally *tally, struct process *process, struct thread *thread,
+                      uint32_t cpu) {
+    struct profile *raw = tally->raw;
+    unsigned wanted = tally->options->origins;
+    if (process && wanted & BY_CGROUP)
+        process_refresh_cgroup(process, thread->tid);
+    if (process && thread->origin_tally == tally->serial && !(wanted & BY_CPU))
+        return thread->origin;
+
+    wanted = is_full(tally) ? 0 : wanted;
+    struct origin origin = {.process = profile_string(raw, process ? process->name : OUTSIDE_NAME)};
+    if (wanted & BY_CPU)
+        origin.cpu_plus_one = cpu + 1;
+    if (!process)
+        return profile_origin(raw, &origin);
+    if (wanted & (BY_PID | BY_THREAD))
+        origin.pid = process->pid;
+    if (wanted & BY_THREAD) {
+        origin.tid = thread->tid;
+        origin.thread = profile_string(raw, thread->name);
+    }
+    if (wanted & BY_CGROUP)
+        origin.cgroup = profile_string(raw, process->cgroup);
+    thread->origin_tally = tally->serial;
+    thread->origin = profile_origin(raw, &origin);
+    return thread->origin;
+}
+
+void tally_add(struct tally *tally, uint32_t origin, uint32_t node, uint64_t weight,
+               uint64_t time) {
+    struct profile *raw = tally->raw;
+    struct count count = {.origin = origin, .node = node};
+    if (is_full(tally) &&
+        table_find(&raw->counts, &count, offsetof(struct count, weight)) == TABLE_MISSING)
+        node = overflow_node(tally);
+    if (raw->timeline.count * sizeof(struct moment) > memory_limit(tally) / 2) {
+        raw->keeps_timeline = false;
+        vector_free(&raw->timeline);
+        string_list_add_once(&raw->summary.notes,
+                             xstrdup("the times of samples outgrew the memory limit and were "
+                                     "dropped: record for less long, or raise --max-memory"));
+    }
+    profile_add_at(raw, origin, node, weight, time - MIN(tally->start, time));
+}
+
+static string_id carry_string(struct tally *into, const struct tally *from, string_id text) {
+    return profile_string(into->raw, profile_text(from->raw, text));
+}
+
+uint32_t tally_carry_node(struct tally *into, const struct tally *from, uint32_t node) {
+    AUTO_VECTOR id_list frames = {0};
+    for (; node != ROOT_NODE; node = from->raw->nodes.items[node].parent)
+        vector_push(&frames, from->raw->nodes.items[node].frame);
+    for (size_t at = frames.count; at-- > 0;) {
+        struct frame frame = from->raw->frames.items[frames.items[at]];
+        frame.name = carry_string(into, from, frame.name);
+        frame.file = carry_string(into, from, frame.file);
+        struct image *image = frame.module ? from->images.items[frame.module - 1] : NULL;
+        node = profile_node(into->raw, node, intern(into, frame, image));
+    }
+    return node;
+}
+
+uint32_t tally_carry_origin(struct tally *into, const struct tally *from, uint32_t origin) {
+    struct origin copy = from->raw->origins.items[origin];
+    copy.process = carry_string(into, from, copy.process);
+    copy.thread = carry_string(into, from, copy.thread);
+    copy.cgroup = carry_string(into, from, copy.cgroup);
+    return profile_origin(into->raw, &copy);
+}
+
+void tally_name_late(struct tally *tally, const struct process *process,
+                     bool (*name)(void *context, uint64_t address, struct frame_name *name),
+                     void *context) {
+    id_list *frames = intmap_remove(&tally->unnamed_jit, (uint32_t)process->serial);
+    for (size_t at = 0; frames && at < frames->count; at++) {
+        struct frame_name found;
+        if (!name(context, tally->raw->frames.items[frames->items[at]].address, &found))
+            continue;
+        /* Changing a key only hides this frame from look-ups, and nothing will look it up. */
+        uint32_t named = stack_named_step(&(struct stack){.names = tally->raw}, &found, 0).frame;
+        tally->raw->frames.items[frames->items[at]] = tally->raw->frames.items[named];
+    }
+    free_id_list(frames);
+}
+
+void tally_settle_joins(struct tally *tally, const struct joins *joins) {
+    VECTOR_EACH(frame, &tally->raw->frames) {
+        if (frame->kind == RAW_JOIN && joins_accept(joins, frame->address))
+            intmap_put(&tally->accepted_joins, frame->address, INTMAP_PRESENT);
+    }
+}

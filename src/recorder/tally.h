@@ -1,0 +1,68 @@
+/* One window of a recording as the worker counts it, before frames have names.
+ *
+ * `raw` is a profile whose native frames are (module, address), where module N is image N - 1.
+ * Each stack starts with a RAW_END frame. A stack seen before costs one hash and one look-up. */
+#pragma once
+
+#include "process/process.h"
+#include "recorder/options.h"
+#include "unwind/join.h"
+
+/* Kinds of frame that only a tally has. */
+enum {
+    RAW_END = 64, /* `address` is the enum stack_end */
+    RAW_JOIN,     /* `address` is the join point */
+    RAW_JIT,      /* `line` is the serial number of its process */
+};
+
+struct known_stack {
+    uint64_t hash[2];
+    uint64_t samples;
+    uint32_t node;
+};
+
+/* An address of an image, or of the kernel if that is NULL. */
+struct site {
+    struct image *image;
+    uint64_t address;
+};
+typedef VECTOR(struct site) site_list;
+
+struct tally {
+    const struct record_options *options;
+    uint32_t serial; /* never 0 */
+    uint64_t start, end;
+    struct profile *raw; /* with the counters and notes known so far */
+    image_list images;   /* each with a reference */
+    struct intmap modules_by_image;
+    TABLE(struct known_stack) stacks;
+    site_list new_sites;          /* for whoever wants to name them early */
+    struct intmap unnamed_jit;    /* process serial -> id_list of frames */
+    struct intmap accepted_joins; /* RAW_JOIN frames; filled at the end */
+    uint64_t lost_sideband;
+    bool is_last;
+    VECTOR(uint64_t) words;
+};
+
+struct tally *tally_new(const struct record_options *options, uint32_t serial, uint64_t start);
+void tally_free(struct tally *tally);
+DEFINE_AUTO(struct tally *, tally_free)
+
+/* Counts a sample's stack and returns its node, which has no weight until tally_add. */
+uint32_t tally_stack(struct tally *tally, const struct stack *stack, const struct process *process);
+/* A marker frame on top of a stack. */
+uint32_t tally_marker(struct tally *tally, uint32_t node, const char *name);
+/* Only what the options ask for is kept apart. NULL stands for tasks outside our PID namespace. */
+uint32_t tally_origin(struct tally *tally, struct process *process, struct thread *thread,
+                      uint32_t cpu);
+void tally_add(struct tally *tally, uint32_t origin, uint32_t node, uint64_t weight, uint64_t time);
+
+/* The same stack or origin in the next window. */
+uint32_t tally_carry_node(struct tally *into, const struct tally *from, uint32_t node);
+uint32_t tally_carry_origin(struct tally *into, const struct tally *from, uint32_t origin);
+
+/* Offers each JIT address of the process that is still without a name. */
+void tally_name_late(struct tally *tally, const struct process *process,
+                     bool (*name)(void *context, uint64_t address, struct frame_name *name),
+                     void *context);
+void tally_settle_joins(struct tally *tally, const struct joins *joins);

@@ -1,0 +1,18 @@
+/* What the summary says of cut stacks and missing names: whose, how much, and the remedy. */
+#pragma once
+
+#include "recorder/tally.h"
+#include "symbolize/symbolizer.h"
+
+/* Where a frame's code lives: one of these, or FIRST_IMAGE + the index of a tally's image. */
+enum { HOME_NONE, HOME_KERNEL, HOME_GENERATED, FIRST_IMAGE };
+
+/* Counts of samples. */
+struct home_faults {
+    uint64_t unnamed;              /* with an unnamed frame here */
+    uint64_t cut[STACK_END_COUNT]; /* whose outermost frame is here */
+};
+
+/* `faults` has an item for each home. */
+void trust_add_notes(struct summary *summary, const struct tally *tally,
+                     const struct home_faults *faults, struct symbolizer *symbolizer);

@@ -1,0 +1,125 @@
+#include "recorder/worker.h"
+
+#include "runtime/runtimes.h"
+#include "unwind/rules.h"
+
+struct late_naming {
+    struct runtime_host *host;
+    struct process *process;
+};
+
+static bool name_late(void *context, uint64_t address, struct frame_name *name) {
+    struct late_naming *naming = context;
+    return runtimes_name_late(naming->host, naming->process, address, name);
+}
+
+static void name_the_rest(struct worker *worker, struct process *process) {
+    struct late_naming naming = {&worker->builder.runtimes, process};
+    tally_name_late(worker->tally, process, name_late, &naming);
+}
+
+static void end_process(void *context, struct process *process) {
+    struct worker *worker = context;
+    name_the_rest(worker, process);
+    runtimes_detach(&worker->builder.runtimes, process);
+}
+
+void worker_init(struct worker *worker, const struct record_options *options,
+                 struct capture *capture, uint64_t start) {
+    worker->processes = (struct process_table){.on_end = end_process, .context = worker};
+    worker->builder = (struct stack_builder){.options = options, .capture = capture};
+    worker->builder.runtimes.options = (struct runtime_options){
+        .shows_interpreter = options->shows_interpreter,
+        .lines = options->keeps_lines,
+    };
+    worker->tally = tally_new(options, 1, start);
+    worker->has_outside = !procfs_in_first_pid_namespace();
+}
+
+void worker_free(struct worker *worker) {
+    process_table_free(&worker->processes);
+    stack_builder_free(&worker->builder);
+    tally_free(worker->tally);
+    vector_free(&worker->retired);
+}
+
+struct counted_stack worker_count(struct worker *worker, const struct event *event) {
+    struct tally *tally = worker->tally;
+    struct summary *summary = &tally->raw->summary;
+    worker->samples++;
+    summary->samples++;
+    if (!event->pid) {
+        summary->outside++;
+        return (struct counted_stack){tally_origin(tally, NULL, NULL, event->cpu), ROOT_NODE};
+    }
+    summary->shortened += event->sample.was_shortened;
+    struct process *process = process_table_get(&worker->processes, event->pid);
+    struct thread *thread = process_thread(process, event->tid);
+    worker->builder.stack.names = tally->raw;
+    stack_builder_run(&worker->builder, process, thread, event);
+    return (struct counted_stack){
+        .origin = tally_origin(tally, process, thread, event->cpu),
+        .node = tally_stack(tally, &worker->builder.stack, process),
+    };
+}
+
+static struct tally *cut(struct worker *worker, const struct event *event) {
+    struct tally *done = worker->tally;
+    struct tally *next = tally_new(done->options, done->serial + 1, event->time);
+    struct summary *summary = &done->raw->summary;
+    summary->lost += event->cut.lost;
+    summary->throttled = event->cut.throttled;
+    summary->cpu_time_ns = event->cut.cpu_time_ns;
+    done->lost_sideband = event->cut.lost_sideband;
+    done->end = event->time;
+    done->is_last = event->cut.is_last;
+    if (worker->meter->cut)
+        worker->meter->cut(worker->meter_state, worker, next, event);
+
+    INTMAP_EACH(entry, &worker->processes.by_pid)
+        name_the_rest(worker, entry->value);
+    tally_settle_joins(done, &worker->builder.joins);
+    joins_trim(&worker->builder.joins);
+    string_list *notes = &worker->builder.runtimes.notes;
+    VECTOR_EACH(note, notes)
+        string_list_add_once(&summary->notes, *note);
+    notes->count = 0;
+    worker->tally = next;
+    return done;
+}
+
+/* Its children may be gone before their first sample is seen, and then they inherit this. */
+static void prepare_parent(struct worker *worker, const struct event *event) {
+    if (event->pid != event->tid || !(worker->tally->options->origins & BY_CGROUP))
+        return;
+    struct process *parent = intmap_get(&worker->processes.by_pid, event->parent.pid);
+    if (parent)
+        process_refresh_cgroup(parent, event->parent.tid);
+}
+
+struct tally *worker_apply(struct worker *worker, const struct event *event) {
+    switch (event->kind) {
+    case EVENT_CUT:
+        return cut(worker, event);
+    case EVENT_RETIRE:
+        rules_forget(event->retired);
+        vector_push(&worker->retired, event->retired);
+        return NULL;
+    case EVENT_MAP:
+        if (event->map.image)
+            rules_prepare(event->map.image, &worker->tally->options->debug);
+        break;
+    case EVENT_FORK:
+        prepare_parent(worker, event);
+        break;
+    case EVENT_SAMPLE:
+        if (!event->pid && !worker->has_outside)
+            return NULL;
+        break;
+    default:
+        break;
+    }
+    worker->meter->observe(worker->meter_state, worker, event);
+    process_table_apply(&worker->processes, event);
+    return NULL;
+}

@@ -1,0 +1,36 @@
+/* Applies events in order: tracks processes, and lets a meter count stacks into a tally.
+ *
+ * It needs no kernel, so tests and benchmarks can feed it. Belongs to one thread. */
+#pragma once
+
+#include "recorder/meter/meter.h"
+#include "recorder/sample_stack.h"
+#include "recorder/tally.h"
+
+struct worker {
+    const struct meter *meter;
+    void *meter_state;
+    struct process_table processes;
+    struct stack_builder builder;
+    struct tally *tally;
+    image_list retired; /* for the owner to free */
+    bool has_outside;   /* we are in a PID namespace, so pid 0 is not just the idle task */
+    uint64_t samples;
+};
+
+/* `capture` may be NULL. The worker must not move afterwards. */
+void worker_init(struct worker *worker, const struct record_options *options,
+                 struct capture *capture, uint64_t start);
+void worker_free(struct worker *worker);
+
+/* Returns the window's tally for an EVENT_CUT, and otherwise NULL. */
+struct tally *worker_apply(struct worker *worker, const struct event *event);
+
+/* For meters. */
+
+struct counted_stack {
+    uint32_t origin, node;
+};
+
+/* Unwinds a sample and counts it in the summary. It has no weight until tally_add. */
+struct counted_stack worker_count(struct worker *worker, const struct event *event);
