@@ -1,5 +1,3 @@
-#include <inttypes.h>
-
 #include "format/folded.h"
 #include "profile/weight.h"
 
@@ -79,22 +77,7 @@ static bool is_comment(struct span line) {
 
 bool folded_is_stack_line(struct span line) {
     struct number number;
-    line = span_trimmed(line);
-    return !is_comment(line) && take_number(&line, &number);
-}
-
-uint32_t folded_frame(struct profile *profile, struct span name) {
-    struct frame frame = {0};
-    for (enum frame_kind kind = FRAME_KERNEL; kind <= FRAME_WAKER && !frame.kind; kind++) {
-        if (span_ends_with(name, frame_kind_suffix(kind))) {
-            name.end -= strlen(frame_kind_suffix(kind));
-            frame.kind = kind;
-        }
-    }
-    frame.name = string_pool_add_bytes(&profile->strings, name.start, span_length(name));
-    if (!frame.kind && frame_name_is_marker(profile_text(profile, frame.name)))
-        frame.kind = FRAME_MARKER;
-    return profile_frame(profile, &frame);
+    return !is_comment(span_trimmed(line)) && take_number(&line, &number);
 }
 
 static uint32_t add_node(struct reader *reader, uint32_t parent, struct span name) {
@@ -105,7 +88,7 @@ static uint32_t add_node(struct reader *reader, uint32_t parent, struct span nam
         vector_push(&reader->frames, 0);
     uint32_t *frame = &reader->frames.items[id];
     if (!*frame)
-        *frame = folded_frame(reader->profile, name);
+        *frame = reading_frame(reader->profile, name);
     return profile_node(reader->profile, parent, *frame);
 }
 
@@ -156,8 +139,7 @@ static struct error *add_weights(struct reader *reader, uint32_t node, struct nu
         !scale_up(&after.digits, decimals - after.decimals) ||
         !profile_raise_decimals(profile, decimals) ||
         before.digits + after.digits > INT64_MAX - reader->total)
-        return error_new("line %" PRIu64 ": the counts add up to more than 63 bits can hold",
-                         reader->input->line_number);
+        return input_too_heavy(reader->input);
     reader->total += before.digits + after.digits;
     if (profile->has_baseline) {
         uint32_t count = profile_add(profile, 0, node, after.digits);
@@ -170,7 +152,7 @@ static struct error *add_weights(struct reader *reader, uint32_t node, struct nu
 
 static struct error *decide(struct reader *reader, bool has_two_counts) {
     reader->has_one_count = !has_two_counts;
-    reader->profile->has_baseline = has_two_counts;
+    reader->profile->has_baseline = reader->profile->baseline.is_absolute = has_two_counts;
     VECTOR_EACH(line, &reader->undecided) {
         const char *text = string_pool_text(&reader->names, line->leaf);
         struct span leaf = {text, text + string_pool_length(&reader->names, line->leaf)};
@@ -207,7 +189,9 @@ static struct error *read_line(struct reader *reader, struct span line) {
     return add_weights(reader, add_node(reader, parent, line), (struct number){0}, after);
 }
 
-struct error *folded_read(struct input *input, struct profile *profile) {
+struct error *folded_read(struct reading *reading) {
+    struct input *input = reading->input;
+    struct profile *profile = reading->profile;
     CLEANUP(reader_free) struct reader reader = {.input = input, .profile = profile};
     for (struct span line; input_line(input, &line);) {
         struct span content = span_trimmed(line);

@@ -30,6 +30,14 @@ static struct span unread(const struct input *input) {
     return (struct span){bytes + input->position, bytes + input->window.count};
 }
 
+static bool is_unpacking_too_far(const struct input *input) {
+    if (input->unpacked <= FREELY_UNPACKED_SIZE || gzdirect(input->stream))
+        return false;
+    int64_t packed = gzoffset(input->stream); /* not known for a pipe */
+    return input->unpacked > MAX_UNPACKED_SIZE ||
+           (packed > 0 && input->unpacked / MAX_UNPACKING_RATIO > (uint64_t)packed);
+}
+
 static void read_chunk(struct input *input) {
     buffer *window = &input->window;
     if (input->position) {
@@ -49,12 +57,10 @@ static void read_chunk(struct input *input) {
     else if (status != Z_OK)
         fail(input,
              error_new("the gzip data is %s", status == Z_BUF_ERROR ? "cut short" : "damaged"));
-    else if (input->unpacked > FREELY_UNPACKED_SIZE && !gzdirect(input->stream) &&
-             gzoffset(input->stream) > 0 &&
-             input->unpacked / MAX_UNPACKING_RATIO > (uint64_t)gzoffset(input->stream))
-        fail(input, error_new("it unpacks to over %d times its size, which is the limit: pipe it "
-                              "through gunzip if it is a real profile",
-                              MAX_UNPACKING_RATIO));
+    else if (is_unpacking_too_far(input))
+        fail(input, error_new("it unpacks to more than the limit of %d times its size, or %d GiB: "
+                              "pipe it through gunzip if it is a real profile",
+                              MAX_UNPACKING_RATIO, (int)(MAX_UNPACKED_SIZE >> 30)));
 }
 
 void input_open(struct input *input, int descriptor) {
@@ -113,11 +119,11 @@ bool input_line(struct input *input, struct span *line) {
     return true;
 }
 
-struct error *input_rest(struct input *input, struct span *rest) {
+struct error *input_rest(struct input *input, size_t limit, struct span *rest) {
     while (!input->is_at_end) {
         read_chunk(input);
-        if (input->window.count > MAX_DOCUMENT_SIZE)
-            return error_new("it is larger than the limit of %d GiB", MAX_DOCUMENT_SIZE >> 30);
+        if (input->window.count > limit)
+            return error_new("it is larger than the limit of %zu MiB for its format", limit >> 20);
     }
     *rest = unread(input);
     return TAKE(input->error);
@@ -143,8 +149,15 @@ char *input_rejections(const struct input *input) {
                      numbers, input->first_fault);
 }
 
-struct error *input_too_deep(const struct input *input) {
-    struct error *error = error_new("a stack is deeper than the limit of %s frames",
-                                    text_grouped(MAX_STACK_DEPTH).text);
+static struct error *at_last_line(const struct input *input, struct error *error) {
     return input->line_number ? error_wrap(error, "line %" PRIu64, input->line_number) : error;
+}
+
+struct error *input_too_deep(const struct input *input) {
+    return at_last_line(input, error_new("a stack is deeper than the limit of %s frames",
+                                         text_grouped(MAX_STACK_DEPTH).text));
+}
+
+struct error *input_too_heavy(const struct input *input) {
+    return at_last_line(input, error_new("the weights add up to more than the limit of 2^63"));
 }

@@ -6,11 +6,13 @@
 
 #define MAX_LINE_LENGTH (16 << 20)
 #define MAX_STACK_DEPTH 100000
-/* For formats that are parsed whole: pprof and JSON. */
-#define MAX_DOCUMENT_SIZE (1 << 30)
+/* For formats that are parsed whole, once unpacked. */
+#define MAX_PPROF_SIZE (1 << 30)
+#define MAX_JSON_SIZE (256 << 20)
 /* A packed stream may grow this many times, once it is past the size below. */
 #define MAX_UNPACKING_RATIO 800
 #define FREELY_UNPACKED_SIZE (64 << 20)
+#define MAX_UNPACKED_SIZE (UINT64_C(32) << 30)
 
 struct input {
     struct gzFile_s *stream;
@@ -24,7 +26,7 @@ struct input {
 
     uint64_t line_number; /* of the last line given out */
     uint64_t bad_lines;
-    buffer first_bad_lines; /* their numbers, and what is wrong with the first */
+    buffer first_bad_lines; /* their numbers */
     const char *first_fault;
 };
 
@@ -100,10 +102,11 @@ struct span input_peek(struct input *input);
 /* The next line without its end and trailing blanks; false at the end or on an error. */
 bool input_line(struct input *input, struct span *line);
 /* All that is left. */
-MUST_USE struct error *input_rest(struct input *input, struct span *rest);
+MUST_USE struct error *input_rest(struct input *input, size_t limit, struct span *rest);
 
 /* Counts the last line as unreadable. `fault` is a constant such as "has no count". */
 void input_reject_line(struct input *input, const char *fault);
 /* A sentence about the rejected lines, or NULL. */
 char *input_rejections(const struct input *input);
 struct error *input_too_deep(const struct input *input);
+struct error *input_too_heavy(const struct input *input);

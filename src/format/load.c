@@ -3,19 +3,49 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "format/folded.h"
+#include "format/recognise.h"
 
-struct error *profile_load(const char *path, const struct load_options *options,
-                           struct profile **result) {
-    int descriptor = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-    if (descriptor < 0)
-        return error_system(errno, "cannot read %s", path);
+struct error *profile_read(int descriptor, const struct load_options *options,
+                           struct profile **profile) {
     CLEANUP(input_close) struct input input;
     input_open(&input, descriptor);
-    AUTO(profile_free) struct profile *profile = profile_new();
-    profile->keeps_timeline = options->keeps_timeline;
-    TRY(folded_read(&input, profile));
     TRY(TAKE(input.error));
-    *result = TAKE(profile);
+    format_reader *read_format;
+    TRY(recognise_format(&input, &read_format));
+
+    CLEANUP(reading_free) struct reading reading = {&input, options, profile_new()};
+    reading.profile->keeps_timeline = options->keeps_timeline;
+    TRY(read_format(&reading));
+    TRY(TAKE(input.error));
+    TRY(reading_close_events(&reading));
+    char *rejections = input_rejections(&input);
+    if (rejections)
+        vector_push(&reading.warnings, rejections);
+    if (rejections && !reading.profile->counts.count)
+        return error_new("it holds no samples; %s", rejections);
+
+    VECTOR_EACH(warning, &reading.warnings) {
+        vector_push(&reading.profile->summary.notes, xstrdup(*warning));
+        if (options->warnings)
+            vector_push(options->warnings, xstrdup(*warning));
+    }
+    *profile = TAKE(reading.profile);
+    return NULL;
+}
+
+struct error *profile_load(const char *path, const struct load_options *options,
+                           struct profile **profile) {
+    bool is_stdin = strcmp(path, "-") == 0;
+    const char *name = is_stdin ? "standard input" : path;
+    int descriptor =
+        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return error_system(errno, "cannot read %s", name);
+    size_t first_warning = options->warnings ? options->warnings->count : 0;
+    TRY(error_wrap(profile_read(descriptor, options, profile), "%s", name));
+    for (size_t at = first_warning; options->warnings && at < options->warnings->count; at++) {
+        AUTO(free) char *warning = options->warnings->items[at];
+        options->warnings->items[at] = xasprintf("%s: %s", name, warning);
+    }
     return NULL;
 }

@@ -2,6 +2,8 @@
 
 #include "base/output_file.h"
 #include "format/folded.h"
+#include "format/json.h"
+#include "format/pprof.h"
 
 static const char *const names[] = {
     [FORMAT_SVG] = "svg",
@@ -58,6 +60,11 @@ struct error *profile_write(FILE *out, const struct profile *profile, enum forma
     case FORMAT_FOLDED:
         folded_write(out, profile, options->raw_names);
         return NULL;
+    case FORMAT_PPROF:
+        pprof_write(out, profile, options->timestamps);
+        return NULL;
+    case FORMAT_SPEEDSCOPE:
+        return speedscope_write(out, profile);
     default:
         return error_new("%s output is not built yet", names[format]);
     }

@@ -15,7 +15,7 @@ enum format {
 /* All zeroes gives the defaults. */
 struct save_options {
     struct draw_options draw;
-    bool timestamps; /* pprof: one sample for each moment of the timeline */
+    bool timestamps; /* pprof: keep the timeline */
     bool raw_names;  /* folded: see folded_write */
 };
 

@@ -266,6 +266,8 @@ struct step {
     uint64_t time, order, weight, baseline;
 };
 
+typedef VECTOR(struct step) step_list;
+
 static int compare_steps(const void *left, const void *right) {
     const struct step *a = left, *b = right;
     return COMPARE(a->lane, b->lane) ?: COMPARE(a->time, b->time) ?: COMPARE(a->order, b->order);
@@ -286,11 +288,11 @@ static uint32_t *origin_lanes(struct builder *builder) {
 }
 
 /* Without a timeline, stacks come in the order of their first appearance. */
-static void build_in_time(struct builder *builder, bool reversed) {
+static step_list steps_in_time(struct builder *builder) {
     const struct profile *profile = builder->profile;
     AUTO(free) uint32_t *lanes = origin_lanes(builder);
     bool timed = profile->timeline.count && !profile->has_baseline;
-    AUTO_VECTOR VECTOR(struct step) steps = {0};
+    step_list steps = {0};
     for (size_t at = 0; at < (timed ? profile->timeline.count : profile->counts.count); at++) {
         struct moment moment = timed ? profile->timeline.items[at]
                                      : (struct moment){0, profile->counts.items[at].weight, at};
@@ -300,7 +302,12 @@ static void build_in_time(struct builder *builder, bool reversed) {
                                               at, moment.weight, count->baseline});
     }
     vector_sort(&steps, compare_steps);
+    return steps;
+}
 
+static void build_in_time(struct builder *builder, bool reversed) {
+    const struct profile *profile = builder->profile;
+    AUTO_VECTOR step_list steps = steps_in_time(builder);
     AUTO_VECTOR open_calls open = {0};
     open_call(builder, &open, 0, 0);
     uint64_t elapsed = 0;
@@ -324,11 +331,37 @@ static void build_in_time(struct builder *builder, bool reversed) {
         close_call(builder, &open);
 }
 
-struct calltree *calltree_build(const struct profile *profile, unsigned order) {
+static struct builder start_tree(const struct profile *profile) {
     struct builder builder = {.profile = profile, .tree = NEW(struct calltree)};
     builder.tree->profile = profile;
     add_label(&builder, FRAME_GROUP, 0);
     label_frames(&builder);
+    return builder;
+}
+
+static struct calltree *finish_tree(struct builder *builder) {
+    builder->tree->baselines = builder->baselines.items;
+    free(builder->frame_labels);
+    free(builder->ranks);
+    vector_free(&builder->path);
+    vector_free(&builder->drafts);
+    vector_free(&builder->text);
+    return builder->tree;
+}
+
+struct calltree *calltree_visit_in_time(const struct profile *profile, stack_visitor *visit,
+                                        void *context) {
+    struct builder builder = start_tree(profile);
+    AUTO_VECTOR step_list steps = steps_in_time(&builder);
+    VECTOR_EACH(step, &steps) {
+        set_path(&builder, &profile->counts.items[step->count], false);
+        visit(context, builder.path.items, builder.path.count, step->weight);
+    }
+    return finish_tree(&builder);
+}
+
+struct calltree *calltree_build(const struct profile *profile, unsigned order) {
+    struct builder builder = start_tree(profile);
     if (order & CALLTREE_IN_TIME) {
         build_in_time(&builder, order & CALLTREE_REVERSED);
     } else {
@@ -338,13 +371,7 @@ struct calltree *calltree_build(const struct profile *profile, unsigned order) {
         rank_labels(&builder);
         merge_drafts(&builder);
     }
-    builder.tree->baselines = builder.baselines.items;
-    free(builder.frame_labels);
-    free(builder.ranks);
-    vector_free(&builder.path);
-    vector_free(&builder.drafts);
-    vector_free(&builder.text);
-    return builder.tree;
+    return finish_tree(&builder);
 }
 
 void calltree_free(struct calltree *tree) {

@@ -1,0 +1,20 @@
+/* pprof: anyone's, and our saved form that loses nothing. pprof.proto describes the bytes. */
+#pragma once
+
+#include "format/reader.h"
+
+#define PPROF_VERSION 1
+
+/* Sample labels that make up an origin. */
+#define PPROF_PROCESS "process"
+#define PPROF_THREAD "thread"
+#define PPROF_CGROUP "cgroup"
+#define PPROF_PID "pid"
+#define PPROF_TID "tid"
+#define PPROF_CPU "cpu"
+
+bool pprof_recognises(struct span head);
+format_reader pprof_read;
+
+/* Gzipped. `timestamps` adds the timeline, if the profile has times. */
+void pprof_write(FILE *out, const struct profile *profile, bool timestamps);

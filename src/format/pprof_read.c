@@ -1,0 +1,367 @@
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "base/intmap.h"
+#include "format/pprof.h"
+#include "format/pprof.pb-c.h"
+#include "profile/weight.h"
+
+#define RECORDING_FIELD 1001
+/* Real files take about 10 times their size once decoded. */
+#define MAX_DECODED_RATIO 40
+/* Times stay below this, so that sums of two cannot overflow. */
+#define MAX_TIME_NS (INT64_MAX / 2)
+/* Beyond the file's size: a few bytes could otherwise ask for any number of inlined frames. */
+#define MAX_FRAMES_PER_BYTE 64
+
+bool pprof_recognises(struct span head) {
+    const unsigned numbers =
+        1 << 7 | 1 << 8 | 1 << 9 | 1 << 10 | 1 << 12 | 1 << 13 | 1 << 14 | 1 << 15;
+    const unsigned messages = 0x7e | 1 << 11 | 1 << 13;
+    struct cursor cursor = cursor_over(head.start, span_length(head));
+    bool has_message = false;
+    for (int fields = 0; cursor.left && fields < 8; fields++) {
+        uint64_t tag = cursor_varint(&cursor), field = tag >> 3, value = cursor_varint(&cursor);
+        unsigned bit = field < 16 ? 1U << field : 0;
+        if ((tag & 7) == 2 && (bit & messages || field == RECORDING_FIELD)) {
+            /* Text can pass for fields, but each message opens with a tag that is no letter. */
+            has_message |= cursor.left && *cursor.at < ' ' && !is_blank((char)*cursor.at);
+            cursor_take(&cursor, value);
+        } else if (!cursor.failed && ((tag & 7) != 0 || !(bit & numbers))) {
+            return false;
+        }
+    }
+    return has_message;
+}
+
+/* Where a location's frames are in the reader's list, outermost first. */
+struct frame_run {
+    size_t first, count;
+};
+
+struct reader {
+    struct reading *reading;
+    struct profile *profile;
+    const Pprof__Profile *file;
+    struct arena storage;
+    size_t storage_left, frames_left;
+    string_id *strings;
+    struct intmap mappings, functions, locations;
+    VECTOR(uint32_t) frames;
+    size_t column;      /* of the values that are read */
+    const char *damage; /* the first thing found wrong */
+};
+
+static void reader_free(struct reader *reader) {
+    arena_free(&reader->storage);
+    free(reader->strings);
+    intmap_free(&reader->mappings);
+    intmap_free(&reader->functions);
+    intmap_free(&reader->locations);
+    vector_free(&reader->frames);
+}
+
+static void *allocate(void *context, size_t size) {
+    struct reader *reader = context;
+    if (size > reader->storage_left)
+        return NULL;
+    reader->storage_left -= size;
+    return arena_allocate(&reader->storage, MAX(size, 1));
+}
+
+static void keep(void *context, void *memory) {}
+
+static void require(struct reader *reader, bool condition, const char *damage) {
+    if (!condition && !reader->damage)
+        reader->damage = damage;
+}
+
+static string_id string_at(struct reader *reader, uint64_t index) {
+    require(reader, index < reader->file->n_string_table, "a name is missing from its table");
+    return index < reader->file->n_string_table ? reader->strings[index] : 0;
+}
+
+static const char *text_at(struct reader *reader, uint64_t index) {
+    return profile_text(reader->profile, string_at(reader, index));
+}
+
+static void add_nameless_frame(struct reader *reader, struct frame frame) {
+    struct profile *profile = reader->profile;
+    const char *module =
+        path_last_part(profile_text(profile, profile->modules.items[frame.module].path));
+    AUTO(free) char *name = xasprintf("%s%s0x%" PRIx64, module, *module ? "+" : "", frame.address);
+    frame.name = profile_string(profile, name);
+    vector_push(&reader->frames, profile_frame(profile, &frame));
+}
+
+static void add_line_frame(struct reader *reader, struct frame frame, const Pprof__Line *line) {
+    const Pprof__Function *function = intmap_get(&reader->functions, line->function_id);
+    require(reader, function, "a line refers to a function that is not there");
+    if (!function || (!function->name && !function->system_name && !reader->file->recording)) {
+        add_nameless_frame(reader, frame);
+        return;
+    }
+    frame.name = string_at(reader, function->name ?: function->system_name);
+    frame.file = string_at(reader, function->filename);
+    frame.line = line->line;
+    /* A kind or language from a later release is shown as plain code. */
+    if (reader->file->recording) {
+        frame.kind = function->kind <= FRAME_GROUP ? function->kind : FRAME_USER;
+        frame.language = function->language <= LANGUAGE_JAVASCRIPT ? function->language : 0;
+    }
+    vector_push(&reader->frames, profile_frame(reader->profile, &frame));
+}
+
+static void read_location(struct reader *reader, const Pprof__Location *location) {
+    struct frame frame = {.address = location->address};
+    const Pprof__Mapping *mapping = intmap_get(&reader->mappings, location->mapping_id);
+    if (mapping) {
+        const char *path = text_at(reader, mapping->filename);
+        frame.module = profile_module(reader->profile, path, text_at(reader, mapping->build_id));
+        if (frame.address >= mapping->memory_start)
+            frame.address += mapping->file_offset - mapping->memory_start;
+        if (text_starts_with(path, "[kernel"))
+            frame.kind = FRAME_KERNEL;
+    }
+    struct frame_run *run = arena_allocate(&reader->storage, sizeof(*run));
+    *run = (struct frame_run){reader->frames.count, MAX(location->n_line, 1)};
+    if (!location->n_line)
+        add_nameless_frame(reader, frame);
+    for (size_t at = location->n_line; at > 0; at--, frame.kind = FRAME_INLINED)
+        add_line_frame(reader, frame, location->line[at - 1]);
+    intmap_put(&reader->locations, location->id, run);
+}
+
+static void read_tables(struct reader *reader) {
+    const Pprof__Profile *file = reader->file;
+    reader->strings = xcalloc(file->n_string_table + 1, sizeof(*reader->strings));
+    for (size_t at = 0; at < file->n_string_table; at++)
+        reader->strings[at] = profile_string(reader->profile, file->string_table[at]);
+    for (size_t at = 0; at < file->n_mapping; at++)
+        intmap_put(&reader->mappings, file->mapping[at]->id, file->mapping[at]);
+    for (size_t at = 0; at < file->n_function; at++)
+        intmap_put(&reader->functions, file->function[at]->id, file->function[at]);
+    for (size_t at = 0; at < file->n_location; at++)
+        read_location(reader, file->location[at]);
+}
+
+static void read_summary(struct reader *reader, const Pprof__Recording *recording) {
+    struct summary *summary = &reader->profile->summary;
+    summary->present = recording->has_summary;
+    for (size_t at = 0; at < recording->n_counter; at++) {
+        const char *key = text_at(reader, recording->counter[at]->key);
+#define X(name)                                                                                    \
+    if (strcmp(key, #name) == 0)                                                                   \
+        summary->name = recording->counter[at]->num;
+        SUMMARY_COUNTERS(X)
+#undef X
+    }
+    require(reader, recording->n_note <= 10000, "it has too many notes");
+    for (size_t at = 0; at < recording->n_note && !reader->damage; at++)
+        vector_push(&summary->notes, xstrndup(text_at(reader, recording->note[at]), 4096));
+}
+
+static struct error *read_recording(struct reader *reader, const Pprof__Recording *recording) {
+    if (recording->version > PPROF_VERSION)
+        return error_new("a later scorch saved it, in format version %u, and this one reads up to "
+                         "%u: upgrade scorch",
+                         recording->version, PPROF_VERSION);
+    struct profile *profile = reader->profile;
+    profile->event = string_at(reader, recording->event);
+    profile->unit = string_at(reader, recording->unit);
+    profile->title = string_at(reader, recording->title);
+    profile->palette = string_at(reader, recording->palette);
+    profile->target = string_at(reader, recording->target);
+    profile->frequency = recording->frequency;
+    profile->grouping = recording->grouping;
+    profile->shows_lines = recording->shows_lines;
+    require(reader, recording->decimals <= MAX_DECIMALS, "its weights have too many decimals");
+    profile->decimals = recording->decimals;
+    for (size_t at = 0; at < recording->n_label; at++)
+        vector_push(&profile->labels,
+                    (struct profile_label){string_at(reader, recording->label[at]->key),
+                                           string_at(reader, recording->label[at]->str)});
+    const Pprof__Baseline *baseline = recording->baseline;
+    profile->has_baseline = baseline;
+    if (baseline)
+        profile->baseline = (struct baseline){baseline->samples, baseline->samples_after,
+                                              baseline->is_absolute, baseline->is_exact};
+    require(reader, !baseline || reader->file->n_sample_type > 1, "its baseline is missing");
+    read_summary(reader, recording);
+    return NULL;
+}
+
+static size_t column_named(struct reader *reader, const char *name) {
+    size_t column = 0;
+    while (column < reader->file->n_sample_type &&
+           strcmp(text_at(reader, reader->file->sample_type[column]->type), name) != 0)
+        column++;
+    return column;
+}
+
+/* pprof's own choice, except that CPU time is read as the samples that it was made from. */
+static size_t default_column(struct reader *reader) {
+    size_t count = reader->file->n_sample_type;
+    size_t column =
+        MIN(column_named(reader, text_at(reader, reader->file->default_sample_type)), count - 1);
+    size_t samples = column_named(reader, "samples");
+    return column == column_named(reader, "cpu") && samples < count ? samples : column;
+}
+
+static void describe_column(struct reader *reader) {
+    const Pprof__Profile *file = reader->file;
+    struct profile *profile = reader->profile;
+    const char *event = text_at(reader, file->sample_type[reader->column]->type);
+    const char *unit = text_at(reader, file->sample_type[reader->column]->unit);
+    if (strcmp(event, "samples") == 0 && file->period_type) {
+        event = text_at(reader, file->period_type->type);
+        unit = "samples";
+        if (file->period > 0 &&
+            strcmp(text_at(reader, file->period_type->unit), "nanoseconds") == 0)
+            profile->frequency = (SECOND + file->period / 2) / file->period;
+    }
+    profile->event = profile_string(profile, event);
+    profile->unit = profile_string(profile, strcmp(unit, "count") == 0 ? event : unit);
+}
+
+static struct error *choose_column(struct reader *reader) {
+    const Pprof__Profile *file = reader->file;
+    const char *wanted = reader->reading->options->event;
+    reader->column = wanted ? column_named(reader, wanted) : default_column(reader);
+    AUTO_VECTOR buffer names = {0};
+    for (size_t at = 0; at < MIN(file->n_sample_type, 16); at++)
+        buffer_printf(&names, "%s%s", at ? ", " : "", text_at(reader, file->sample_type[at]->type));
+    if (reader->column == file->n_sample_type)
+        return error_new("it has no sample type %s, only %s", wanted, names.items);
+    describe_column(reader);
+    bool is_cpu = file->n_sample_type == 2 && column_named(reader, "samples") < 2;
+    if (!wanted && file->n_sample_type > 1 && !is_cpu)
+        vector_push(&reader->reading->warnings,
+                    xasprintf("read %s, one of %s: --event picks another",
+                              text_at(reader, file->sample_type[reader->column]->type),
+                              names.items));
+    return NULL;
+}
+
+static uint32_t read_origin(struct reader *reader, const Pprof__Sample *sample) {
+    size_t count = sample->n_label;
+    /* In our files the profile's labels follow the origin's, and may have the same keys. */
+    count -= MIN(count, reader->profile->labels.count);
+    struct origin origin = {0};
+    for (size_t at = 0; at < count; at++) {
+        const Pprof__Label *label = sample->label[at];
+        const char *key = text_at(reader, label->key);
+        string_id text = string_at(reader, label->str);
+        if (strcmp(key, PPROF_PROCESS) == 0 || strcmp(key, "comm") == 0)
+            origin.process = text;
+        else if (strcmp(key, PPROF_THREAD) == 0)
+            origin.thread = text;
+        else if (strcmp(key, PPROF_CGROUP) == 0)
+            origin.cgroup = text;
+        else if (strcmp(key, PPROF_PID) == 0)
+            origin.pid = label->num;
+        else if (strcmp(key, PPROF_TID) == 0)
+            origin.tid = label->num;
+        else if (strcmp(key, PPROF_CPU) == 0 && !text)
+            origin.cpu_plus_one = (uint32_t)label->num + 1;
+    }
+    return profile_origin(reader->profile, &origin);
+}
+
+static struct error *read_stack(struct reader *reader, const Pprof__Sample *sample,
+                                uint32_t *node) {
+    size_t depth = 0;
+    for (size_t at = sample->n_location_id; at > 0; at--) {
+        const struct frame_run *run = intmap_get(&reader->locations, sample->location_id[at - 1]);
+        require(reader, run, "a sample refers to a location that is not there");
+        if (!run)
+            break;
+        depth += run->count;
+        if (depth > MAX_STACK_DEPTH)
+            return input_too_deep(reader->reading->input);
+        if (__builtin_sub_overflow(reader->frames_left, run->count, &reader->frames_left))
+            return error_new("it unfolds to over %d frames a byte, which is the limit",
+                             MAX_FRAMES_PER_BYTE);
+        for (size_t frame = 0; frame < run->count; frame++)
+            *node = profile_node(reader->profile, *node, reader->frames.items[run->first + frame]);
+    }
+    return NULL;
+}
+
+static void read_moments(struct reader *reader, const Pprof__Sample *sample, uint32_t count) {
+    struct profile *profile = reader->profile;
+    uint64_t time = 0, left = sample->value[reader->column];
+    bool fits = sample->n_time_step == sample->n_time_weight;
+    for (size_t at = 0; fits && at < sample->n_time_step; at++) {
+        time += sample->time_step[at];
+        fits = time <= MAX_TIME_NS && !__builtin_sub_overflow(left, sample->time_weight[at], &left);
+        vector_push(&profile->timeline, (struct moment){time, sample->time_weight[at], count});
+    }
+    require(reader, fits && !left, "its timeline does not add up");
+}
+
+static struct error *read_sample(struct reader *reader, const Pprof__Sample *sample,
+                                 bool is_timed) {
+    struct profile *profile = reader->profile;
+    require(reader, sample->n_value == reader->file->n_sample_type, "a sample lacks its values");
+    if (reader->damage)
+        return NULL;
+    int64_t weight = sample->value[reader->column];
+    int64_t baseline = profile->has_baseline ? sample->value[1] : 0;
+    if (weight < 0 || baseline < 0)
+        return error_new("it has negative values, as a difference does: give the two original "
+                         "profiles to scorch diff");
+    if ((uint64_t)weight + baseline > INT64_MAX - reader->reading->magnitude)
+        return input_too_heavy(reader->reading->input);
+    reader->reading->magnitude += weight + baseline;
+    uint32_t node = ROOT_NODE;
+    TRY(read_stack(reader, sample, &node));
+    uint32_t count = profile_add(profile, read_origin(reader, sample), node, weight);
+    profile->counts.items[count].baseline += baseline;
+    if (is_timed)
+        read_moments(reader, sample, count);
+    return NULL;
+}
+
+static int compare_moments(const void *left, const void *right) {
+    const struct moment *a = left, *b = right;
+    return COMPARE(a->offset_ns, b->offset_ns) ?: COMPARE(a->count, b->count);
+}
+
+static struct error *read_samples(struct reader *reader) {
+    const Pprof__Profile *file = reader->file;
+    bool is_timed = reader->profile->keeps_timeline && file->recording && file->n_sample &&
+                    file->sample[0]->n_time_step;
+    size_t counted = file->recording ? file->n_sample_type : column_named(reader, "samples");
+    for (size_t at = 0; at < file->n_sample && !reader->damage; at++) {
+        TRY(read_sample(reader, file->sample[at], is_timed));
+        if (counted < file->sample[at]->n_value)
+            reader->profile->summary.samples += file->sample[at]->value[counted];
+    }
+    vector_sort(&reader->profile->timeline, compare_moments);
+    return NULL;
+}
+
+struct error *pprof_read(struct reading *reading) {
+    struct span bytes;
+    TRY(input_rest(reading->input, MAX_PPROF_SIZE, &bytes));
+    size_t allowance = span_length(bytes) + (64 << 10);
+    CLEANUP(reader_free)
+    struct reader reader = {reading, reading->profile,
+                            .storage_left = allowance * MAX_DECODED_RATIO,
+                            .frames_left = allowance * MAX_FRAMES_PER_BYTE};
+    const Pprof__Profile *file = reader.file =
+        pprof__profile__unpack(&(ProtobufCAllocator){allocate, keep, &reader}, span_length(bytes),
+                               (const uint8_t *)bytes.start);
+    if (!file || !file->n_sample_type || !file->n_string_table)
+        return error_new("it is a pprof file that is damaged or cut short");
+    read_tables(&reader);
+    if ((uint64_t)file->time_nanos <= MAX_TIME_NS)
+        reading->profile->start_unix_ns = file->time_nanos;
+    if ((uint64_t)file->duration_nanos <= MAX_TIME_NS)
+        reading->profile->duration_ns = file->duration_nanos;
+    TRY(file->recording ? read_recording(&reader, file->recording) : choose_column(&reader));
+    TRY(read_samples(&reader));
+    return reader.damage ? error_new("it is a damaged pprof file: %s", reader.damage) : NULL;
+}

@@ -1,0 +1,34 @@
+/* What the readers of all formats share. */
+#pragma once
+
+#include "format/input.h"
+#include "format/load.h"
+
+struct reading {
+    struct input *input;
+    const struct load_options *options;
+    struct profile *profile;
+    uint64_t magnitude;   /* of what reading_add has added */
+    string_list warnings; /* what was skipped or chosen */
+    struct string_pool events;
+    VECTOR(uint64_t) event_counts;
+    string_id chosen_event; /* in `events` */
+};
+
+typedef struct error *format_reader(struct reading *reading);
+
+format_reader bpftrace_read, dtrace_read, json_read, perf_script_read;
+
+/* profile_add_at, unless the total would overflow. */
+MUST_USE struct error *reading_add(struct reading *reading, uint32_t origin, uint32_t node,
+                                   uint64_t weight, uint64_t offset_ns);
+
+/* For files that interleave events, of which one is read: the one asked for, else the first. */
+bool reading_wants_event(struct reading *reading, struct span name);
+/* Says which event was read, if there was a choice, or fails if the one asked for is not there. */
+MUST_USE struct error *reading_close_events(struct reading *reading);
+
+/* The frame that a name in folded text stands for, its ending turned into a kind. */
+uint32_t reading_frame(struct profile *profile, struct span name);
+
+void reading_free(struct reading *reading);

@@ -1,0 +1,124 @@
+#include "format/recognise.h"
+
+#include "format/folded.h"
+#include "format/perf_line.h"
+#include "format/pprof.h"
+
+#define RESAVE ": save it as UTF-8, or pipe it through iconv -f utf-16 -t utf-8"
+#define IS_PICTURE                                                                                 \
+    "it is a picture or a web page, not a profile: use the .pb.gz or .folded file that it was "    \
+    "drawn from"
+
+static const struct {
+    const char *magic, *message;
+} strangers[] = {
+    {"PERFILE2", "it is a binary perf.data file: run perf script -i FILE | scorch render"},
+    {"\xff\xfe", "it is UTF-16 or UTF-32 text" RESAVE},
+    {"\xfe\xff", "it is UTF-16 text" RESAVE},
+    {"\x28\xb5\x2f\xfd", "it is packed with zstd, and only gzip is read: pipe it through zstdcat"},
+    {"\xfd"
+     "7zXZ",
+     "it is packed with xz, and only gzip is read: pipe it through xzcat"},
+    {"BZh91AY", "it is packed with bzip2, and only gzip is read: pipe it through bzcat"},
+    {"\x1f\x8b", "it is gzipped twice: pipe it through gunzip"},
+    {"PK\x03\x04", "it is a zip archive: unpack it first"},
+    {"\x7f"
+     "ELF",
+     "it is a program, not a profile: to record it, run scorch -- PROGRAM"},
+    {"<?xml", IS_PICTURE},
+    {"<svg", IS_PICTURE},
+    {"<!DOCTYPE", IS_PICTURE},
+    {"<!doctype", IS_PICTURE},
+};
+
+/* Lines that look like each format. */
+struct votes {
+    size_t lines, folded, folded_with_frames, perf_script, bpftrace, lone_counts;
+};
+
+static struct votes count_votes(struct span head, char line_end) {
+    struct votes votes = {0};
+    bool follows_text = false, has_map = false;
+    for (const char *end; head.start < head.end; head.start = end + (end < head.end)) {
+        end = memchr(head.start, line_end, span_length(head)) ?: head.end;
+        struct span line = span_trimmed((struct span){head.start, end});
+        struct perf_header header;
+        uint64_t count;
+        if (!span_length(line) || (*line.start == '#' && !folded_is_stack_line(line) &&
+                                   !perf_parse_header(line, false, &header)))
+            continue;
+        votes.lines++;
+        has_map |= *head.start == '@' && span_find(line, "[");
+        bool is_folded = folded_is_stack_line((struct span){head.start, line.end});
+        if (has_map && span_find(line, "]: ") && is_folded) {
+            votes.bpftrace++;
+        } else if (follows_text && span_to_integer(line, &count)) {
+            votes.lone_counts++;
+        } else if (perf_parse_header(line, false, &header) || perf_looks_like_frame(line)) {
+            votes.perf_script++;
+        } else if (is_folded) {
+            votes.folded++;
+            votes.folded_with_frames += span_find(line, ";") != NULL;
+        }
+        follows_text = !is_folded;
+    }
+    return votes;
+}
+
+static format_reader *text_reader(const struct votes *votes) {
+    if (votes->bpftrace > votes->folded_with_frames)
+        return bpftrace_read;
+    if (votes->perf_script > votes->folded)
+        return perf_script_read;
+    if (votes->lone_counts > votes->folded_with_frames)
+        return dtrace_read;
+    if (votes->folded_with_frames || (votes->folded && votes->folded * 2 >= votes->lines))
+        return folded_read;
+    return NULL;
+}
+
+static bool is_json_object(struct span text) {
+    return span_starts_with(text, "{") &&
+           span_starts_with(span_trimmed((struct span){text.start + 1, text.end}), "\"");
+}
+
+static size_t count_zeroes(struct span text) {
+    size_t zeroes = 0;
+    for (const char *at = text.start; at < text.end; at++)
+        zeroes += !*at;
+    return zeroes;
+}
+
+struct error *recognise_format(struct input *input, format_reader **reader) {
+    struct span head = input_peek(input), text = span_trimmed(head);
+    for (size_t at = 0; at < ARRAY_LENGTH(strangers); at++) {
+        if (span_starts_with(head, strangers[at].magic))
+            return error_new("%s", strangers[at].message);
+    }
+    if (pprof_recognises(head)) {
+        *reader = pprof_read;
+        return NULL;
+    }
+    size_t zeroes = count_zeroes(head);
+    if (zeroes > span_length(head) / 3 && zeroes <= span_length(head) / 2)
+        return error_new("it looks like UTF-16 text" RESAVE);
+    if (is_json_object(text)) {
+        *reader = json_read;
+        return NULL;
+    }
+    struct votes votes = count_votes(head, input->line_end);
+    if (!votes.lines && input->is_at_end)
+        return error_new(span_length(text) ? "it holds only comments, and no samples"
+                                           : "it is empty");
+    *reader = zeroes > span_length(head) / 100 + 1 ? NULL : text_reader(&votes);
+    /* Only folded stacks have lines this long; only perf has this much header. */
+    if (!*reader && !zeroes && !input->is_at_end && votes.lines <= 1)
+        *reader = span_starts_with(text, "# ====") ? perf_script_read : folded_read;
+    if (*reader)
+        return NULL;
+    if (span_starts_with(text, "Attaching "))
+        return error_new(
+            "it is bpftrace output with no map of stacks, such as @[ustack] = count()");
+    return error_new("its format is not known: expected folded stacks (\"main;work 12\"), perf "
+                     "script, bpftrace or DTrace text, pprof, .cpuprofile or speedscope");
+}
