@@ -13,6 +13,7 @@ library_sources += files(
   'frame_info.c',
   'go_module.c',
   'go_table.c',
+  'inflater.c',
   'plt.c',
   'range_index.c',
   'section.c',

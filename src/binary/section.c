@@ -1,10 +1,12 @@
 #include "binary/section.h"
 
 #include <sys/mman.h>
-#include <zlib.h>
-#include <zstd.h>
 
-enum { CHUNK = 4096, INFLATE_STEP = 64 << 10, LONGEST_STRING = 64 << 10 };
+#include "binary/inflater.h"
+
+enum { CHUNK = 4096, LONGEST_STRING = 64 << 10 };
+/* What is kept of a sparse section on the way to later bytes, which spares inflating it twice. */
+enum { KEPT_IN_PASSING = 16 << 20 };
 
 /* Debug sections shrink to about a quarter. Far beyond that lies a decompression bomb. */
 enum { HIGHEST_RATIO = 100, ALWAYS_INFLATED = 16 << 20 };
@@ -12,21 +14,13 @@ enum { HIGHEST_RATIO = 100, ALWAYS_INFLATED = 16 << 20 };
 #define LARGEST_INFLATED (UINT64_C(2) << 30)
 #define LARGEST_READ (UINT64_C(512) << 20)
 
-struct inflater {
-    z_stream zlib;
-    ZSTD_DStream *zstd;
-    uint64_t consumed; /* of the stored bytes */
-    struct cursor pending;
-    uint8_t input[INFLATE_STEP];
-};
-
 struct section {
     struct section_source source;
     uint8_t *bytes; /* address space for all of it, resident only where it was read */
-    bool *loaded;   /* by chunk, if it is stored plain */
+    bool *loaded;   /* by chunk, or by the inflater's block */
     struct inflater *inflater;
-    uint64_t inflated;
-    bool damaged;
+    uint64_t blocks_reached; /* those before it are inflated at most once more */
+    bool is_sparse, damaged;
 };
 
 static bool is_plausible(const struct section_source *source) {
@@ -46,18 +40,10 @@ struct section *section_new(struct section_source source) {
     return section;
 }
 
-static void stop_inflating(struct section *section) {
-    if (!section->inflater)
-        return;
-    inflateEnd(&section->inflater->zlib);
-    ZSTD_freeDStream(section->inflater->zstd);
-    free(TAKE(section->inflater));
-}
-
 void section_free(struct section *section) {
     if (!section)
         return;
-    stop_inflating(section);
+    inflater_free(section->inflater);
     if (section->bytes)
         munmap(section->bytes, section->source.size);
     free(section->loaded);
@@ -98,54 +84,32 @@ static bool load_chunks(struct section *section, uint64_t offset, uint64_t end) 
     return true;
 }
 
-static bool start_inflating(struct section *section) {
-    struct inflater *inflater = section->inflater = NEW(struct inflater);
-    if (section->source.compression == COMPRESSION_ZSTD)
-        return (inflater->zstd = ZSTD_createDStream()) != NULL;
-    return inflateInit(&inflater->zlib) == Z_OK;
+static bool inflate_chunks(struct section *section, uint64_t offset, uint64_t end) {
+    for (uint64_t chunk = offset / INFLATED_BLOCK; chunk * INFLATED_BLOCK < end; chunk++) {
+        if (section->loaded[chunk])
+            continue;
+        if (section->damaged)
+            return false;
+        for (uint64_t at = inflater_seek(section->inflater, chunk); at <= chunk; at++) {
+            uint64_t start = at * INFLATED_BLOCK;
+            bool drop = section->is_sparse && at < chunk && at >= section->blocks_reached &&
+                        start >= KEPT_IN_PASSING;
+            bool keep = !drop && !section->loaded[at];
+            if (!inflater_next(section->inflater, keep ? section->bytes + start : NULL)) {
+                section->damaged = true;
+                return false;
+            }
+            section->loaded[at] |= keep;
+            section->blocks_reached = MAX(section->blocks_reached, at + 1);
+        }
+    }
+    return true;
 }
 
-static bool inflate_step(struct section *section) {
-    struct inflater *inflater = section->inflater;
-    if (!inflater->pending.left) {
-        size_t size =
-            MIN(sizeof(inflater->input), section->source.stored_size - inflater->consumed);
-        if (!read_stored(section, inflater->consumed, inflater->input, size))
-            return false;
-        inflater->consumed += size;
-        inflater->pending = cursor_over(inflater->input, size);
-    }
-    ZSTD_inBuffer in = {inflater->pending.at, inflater->pending.left};
-    ZSTD_outBuffer out = {section->bytes + section->inflated,
-                          MIN(INFLATE_STEP, section->source.size - section->inflated)};
-    if (inflater->zstd) {
-        if (ZSTD_isError(ZSTD_decompressStream(inflater->zstd, &out, &in)))
-            return false;
-    } else {
-        z_stream *zlib = &inflater->zlib;
-        zlib->next_in = (Bytef *)in.src;
-        zlib->avail_in = in.size;
-        zlib->next_out = out.dst;
-        zlib->avail_out = out.size;
-        int status = inflate(zlib, Z_NO_FLUSH);
-        if (status != Z_OK && status != Z_STREAM_END)
-            return false;
-        in.pos = in.size - zlib->avail_in;
-        out.pos = out.size - zlib->avail_out;
-    }
-    cursor_take(&inflater->pending, in.pos);
-    section->inflated += out.pos;
-    return in.pos || out.pos;
-}
-
-static bool inflate_until(struct section *section, uint64_t end) {
-    while (section->inflated < end && !section->damaged) {
-        if ((!section->inflater && !start_inflating(section)) || !inflate_step(section))
-            section->damaged = true;
-        if (section->damaged || section->inflated == section->source.size)
-            stop_inflating(section);
-    }
-    return section->inflated >= end;
+void section_expect_sparse_use(struct section *section) {
+    /* zstd's state cannot be saved, so what it passes must be kept. */
+    if (section && !section->bytes && section->source.size > KEPT_IN_PASSING)
+        section->is_sparse = section->source.compression == COMPRESSION_ZLIB;
 }
 
 static bool reserve(struct section *section) {
@@ -158,8 +122,9 @@ static bool reserve(struct section *section) {
     /* With huge pages, each glance at the section would cost 2 MiB. */
     madvise(bytes, section->source.size, MADV_NOHUGEPAGE);
     section->bytes = bytes;
-    if (section->source.compression == COMPRESSION_NONE)
-        section->loaded = xcalloc(section->source.size / CHUNK + 1, sizeof(bool));
+    if (section->source.compression != COMPRESSION_NONE)
+        section->inflater = inflater_new(&section->source, section->is_sparse);
+    section->loaded = xcalloc(section->source.size / CHUNK + 1, sizeof(bool));
     return true;
 }
 
@@ -167,8 +132,8 @@ struct cursor section_bytes(struct section *section, uint64_t offset, uint64_t s
     if (offset >= section_size(section) || (!section->bytes && !reserve(section)))
         return (struct cursor){.failed = true};
     size = MIN(size, section->source.size - offset);
-    if (size > LARGEST_READ || !(section->loaded ? load_chunks(section, offset, offset + size)
-                                                 : inflate_until(section, offset + size)))
+    if (size > LARGEST_READ ||
+        !(section->inflater ? inflate_chunks : load_chunks)(section, offset, offset + size))
         return (struct cursor){.failed = true};
     return cursor_over(section->bytes + offset, size);
 }
@@ -195,7 +160,7 @@ bool section_copy(struct section *section, uint64_t offset, void *into, size_t s
 }
 
 void section_release(struct section *section, uint64_t offset, uint64_t size) {
-    if (offset >= section_size(section) || !section->loaded)
+    if (offset >= section_size(section) || !section->loaded || section->inflater)
         return;
     uint64_t page = getpagesize(), start = roundup(offset, page);
     uint64_t end = (offset + MIN(size, section->source.size - offset)) / page * page;

@@ -33,5 +33,7 @@ struct cursor section_bytes(struct section *section, uint64_t offset, uint64_t s
 const char *section_string(struct section *section, uint64_t offset);
 /* For bytes that are wanted once: does not keep them. False unless all of them are there. */
 bool section_copy(struct section *section, uint64_t offset, void *into, size_t size);
+/* Says, before the first read, that a few long runs are wanted and most of it never is. */
+void section_expect_sparse_use(struct section *section);
 /* Gives back the memory of bytes that are cheap to read again. */
 void section_release(struct section *section, uint64_t offset, uint64_t size);

@@ -8,6 +8,8 @@
 
 /* libiberty's stack grows with its input, and back references let its output grow exponentially. */
 enum { LONGEST_MANGLED = 8 << 10, LONGEST_DEMANGLED = 64 << 10 };
+/* With its recursion limit, libiberty refuses any C++ symbol over 1,024 bytes. */
+enum { CPP_OPTIONS = DMGL_ANSI | DMGL_NO_RECURSE_LIMIT };
 
 static size_t without_clone_ending(const char *symbol, size_t length) {
     static const char *const endings[] = {".cold",     ".part",        ".isra",   ".constprop",
@@ -79,7 +81,7 @@ static size_t without_parameters(const char *text, size_t length) {
 static size_t tidy_cpp(char *text) {
     size_t length = 0;
     for (const char *from = text; *from; from++) {
-        const char *tag_end = text_starts_with(from, "[abi:") ? strchr(from, ']') : NULL;
+        const char *tag_end = length && text_starts_with(from, "[abi:") ? strchr(from, ']') : NULL;
         if (tag_end) {
             from = tag_end;
             continue;
@@ -91,13 +93,74 @@ static size_t tidy_cpp(char *text) {
     return length;
 }
 
+/* libiberty counts up to the number of lifetimes in `for<...>`, however large, and may print
+ * nothing meanwhile. What looks like a large one must prove to be part of a name, where any letter
+ * will do. */
+static bool has_endless_binder(const char *mangled) {
+    AUTO(free) char *changed = xstrdup(mangled);
+    for (char *at = changed + 1; (at = strchr(at, 'G')); at++) {
+        if ((at[-1] == 'F' || at[-1] == 'D') && strcspn(at + 1, "_") > 2)
+            *at = 'H';
+    }
+    AUTO_VECTOR buffer ignored = {0};
+    return strcmp(changed, mangled) != 0 &&
+           !run(rust_demangle_callback, DMGL_NO_OPTS, &ignored, changed);
+}
+
+/* The kinds of node that have no children. */
+static bool is_leaf(const struct demangle_component *node) {
+    switch (node->type) {
+    case DEMANGLE_COMPONENT_NAME:
+    case DEMANGLE_COMPONENT_OPERATOR:
+    case DEMANGLE_COMPONENT_BUILTIN_TYPE:
+    case DEMANGLE_COMPONENT_SUB_STD:
+    case DEMANGLE_COMPONENT_CHARACTER:
+    case DEMANGLE_COMPONENT_NUMBER:
+    case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
+    case DEMANGLE_COMPONENT_FUNCTION_PARAM:
+    case DEMANGLE_COMPONENT_UNNAMED_TYPE:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* To expand a parameter pack, libiberty searches the parsed symbol, and prints nothing meanwhile.
+ * Back references can make that tree exponentially large, so it is measured first. */
+static bool has_endless_pack(const char *mangled) {
+    if (!strstr(mangled, "Dp") && !strstr(mangled, "sp") && !strstr(mangled, "sZ") &&
+        !strstr(mangled, "sP"))
+        return false;
+    AUTO(free) void *nodes = NULL;
+    AUTO_VECTOR VECTOR(const struct demangle_component *) pending = {0};
+    vector_push(&pending, cplus_demangle_v3_components(mangled, CPP_OPTIONS, &nodes));
+    if (!pending.items[0])
+        return true;
+    /* Releases add kinds of leaf, so only pointers into the array of nodes are followed. */
+    size_t size = 2 * strlen(mangled) * sizeof(struct demangle_component);
+    for (size_t visited = 0; pending.count && visited < 4 * LONGEST_DEMANGLED; visited++) {
+        const struct demangle_component *node = pending.items[--pending.count];
+        uintptr_t offset = (uintptr_t)node - (uintptr_t)nodes;
+        if (offset >= size || offset % sizeof(*node) || is_leaf(node))
+            continue;
+        enum demangle_component_type type = node->type;
+        if (type != DEMANGLE_COMPONENT_CTOR && type != DEMANGLE_COMPONENT_DTOR &&
+            type != DEMANGLE_COMPONENT_EXTENDED_OPERATOR)
+            vector_push(&pending, node->u.s_binary.left);
+        if (type != DEMANGLE_COMPONENT_LAMBDA && type != DEMANGLE_COMPONENT_DEFAULT_ARG)
+            vector_push(&pending, node->u.s_binary.right);
+    }
+    return pending.count;
+}
+
 static bool append_demangled(buffer *into, const char *mangled) {
     size_t start = into->count;
+    if (mangled[1] == 'R' && has_endless_binder(mangled))
+        return false;
     /* Rust's older scheme is also valid as C++, so Rust goes first. */
     if (run(rust_demangle_callback, DMGL_NO_OPTS, into, mangled))
         return true;
-    /* With its recursion limit, libiberty refuses any C++ symbol over 1,024 bytes. */
-    if (!run(cplus_demangle_v3_callback, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, into, mangled))
+    if (has_endless_pack(mangled) || !run(cplus_demangle_v3_callback, CPP_OPTIONS, into, mangled))
         return false;
     buffer_truncate(into, start + tidy_cpp(into->items + start));
     return true;

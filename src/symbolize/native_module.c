@@ -126,13 +126,18 @@ static void add_dwarf_frames(struct native_module *module, uint64_t address) {
         source_map_find(module->dwarf, address, module->options->lines, &module->frames);
 }
 
+/* Learning that no unit holds an address means visiting them all, so likely misses are avoided. */
+static bool needs_dwarf(const struct native_module *module, struct function_name function) {
+    if (!function.symbol)
+        return !function_names_complete(module->functions);
+    return (module->options->inlines || module->options->lines) && !function.is_stub &&
+           strcmp(function.symbol, "_start") != 0;
+}
+
 /* Leaves the function's name NULL if it has none. */
 static void add_native_frames(struct native_module *module, uint64_t address,
                               struct function_name function) {
-    bool wants_dwarf = module->options->inlines || module->options->lines || !function.symbol;
-    /* _start is in nearly every stack and in no unit, and to learn that we would visit them all. */
-    if (wants_dwarf && !function.is_stub &&
-        !(function.symbol && strcmp(function.symbol, "_start") == 0))
+    if (needs_dwarf(module, function))
         add_dwarf_frames(module, address);
     if (!module->frames.count)
         vector_push(&module->frames, (struct symbol){0});

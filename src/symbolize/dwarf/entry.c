@@ -145,6 +145,15 @@ struct attribute attribute_read(const struct unit *unit, struct cursor *cursor, 
     return attribute;
 }
 
+/* The size, with its code, of an entry that has a fixed one and is no function or parent, or 0. */
+static uint8_t trivial_size(const struct abbreviation *abbreviation, uint64_t code) {
+    if (abbreviation->size == VARIES || abbreviation->size > UINT8_MAX - 2 || code >= 1 << 14 ||
+        abbreviation->has_children || abbreviation->tag == DW_TAG_subprogram ||
+        abbreviation->tag == DW_TAG_inlined_subroutine)
+        return 0;
+    return abbreviation->size + (code < 0x80 ? 1 : 2);
+}
+
 static bool read_abbreviation(const struct unit *unit, struct abbreviation_table *table) {
     struct cursor whole =
         section_bytes(unit->file->sections[DEBUG_ABBREV], table->unread, 16 * MOST_FIELDS);
@@ -175,10 +184,12 @@ static bool read_abbreviation(const struct unit *unit, struct abbreviation_table
     struct abbreviation *abbreviation = arena_allocate(&table->storage, sizeof(head) + fields_size);
     *abbreviation = head;
     memcpy(abbreviation->fields, fields, fields_size);
-    if (code == table->in_order.count + 1)
+    if (code == table->in_order.count + 1) {
         vector_push(&table->in_order, abbreviation);
-    else if (intmap_put(&table->others, code, abbreviation))
+        vector_push(&table->trivial_sizes, trivial_size(abbreviation, code));
+    } else if (intmap_put(&table->others, code, abbreviation)) {
         table->unread = UINT64_MAX;
+    }
     return true;
 }
 
@@ -236,28 +247,48 @@ static bool parse_entry(const struct unit *unit, struct cursor *cursor, uint32_t
 }
 
 /* Windows grow, so that one entry costs one page and a whole unit costs few reads. */
-static bool widen(struct walker *walker) {
-    uint64_t left = walker->unit->end - walker->offset, had = walker->window.left;
+static bool widen(struct walker *walker, size_t had) {
+    uint64_t left = walker->unit->end - walker->offset;
     walker->window_size = MAX(MIN(walker->window_size * 4, USUAL_WINDOW), SMALLEST_WINDOW);
     walker->window = section_bytes(walker->unit->file->sections[DEBUG_INFO], walker->offset,
                                    MIN(MAX(walker->window_size, had * 2), left));
     return walker->window.left > had;
 }
 
+/* Most entries are parameters, members and the like, so this loop decides what a unit costs. */
+static void skip_trivial(struct walker *walker) {
+    const struct abbreviation_table *table = walker->unit->abbreviations;
+    const uint8_t *bytes = walker->window.at;
+    size_t at = 0, left = walker->window.left;
+    while (at + 2 <= left) {
+        size_t code = bytes[at] < 0x80 ? bytes[at] : (bytes[at] & 0x7f) | bytes[at + 1] << 7;
+        size_t size =
+            code - 1 < table->trivial_sizes.count ? table->trivial_sizes.items[code - 1] : 0;
+        if (!size || at + size >= left)
+            break;
+        at += size;
+    }
+    walker->offset += at;
+    cursor_take(&walker->window, at);
+}
+
 bool walker_next(struct walker *walker, uint32_t wanted, struct entry *entry) {
     if (walker->offset >= walker->unit->end)
         return false;
+    if (wanted != ANY_TAG)
+        skip_trivial(walker);
     entry->offset = walker->offset;
-    do {
-        struct cursor cursor = walker->window;
-        if (!parse_entry(walker->unit, &cursor, wanted, entry))
+    for (;;) {
+        size_t had = walker->window.left;
+        if (!parse_entry(walker->unit, &walker->window, wanted, entry))
             break;
-        if (!cursor.failed) {
-            walker->offset += walker->window.left - cursor.left;
-            walker->window = cursor;
+        if (!walker->window.failed) {
+            walker->offset += had - walker->window.left;
             return true;
         }
-    } while (widen(walker));
+        if (!widen(walker, had))
+            break;
+    }
     *walker->unit->file->damaged = true;
     return false;
 }

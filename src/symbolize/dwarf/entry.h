@@ -49,7 +49,8 @@ struct walker {
     uint64_t window_size;
 };
 
-/* Decodes only entries with code and the tag `wanted`. False at the unit's end, or at damage. */
+/* Decodes only entries with code and the tag `wanted`, and may pass over those that are neither
+ * functions nor parents. False at the unit's end, or at damage. */
 bool walker_next(struct walker *walker, uint32_t wanted, struct entry *entry);
 bool entry_read(const struct unit *unit, uint64_t offset, struct entry *entry);
 

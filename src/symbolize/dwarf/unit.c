@@ -18,11 +18,14 @@ struct dwarf_file *dwarf_file_new(struct elf_file *elf, const char *suffix, bool
         AUTO(free) char *name = xasprintf(".debug_%s%s", names[section], suffix);
         file->sections[section] = elf_file_find_section(elf, name);
     }
+    section_expect_sparse_use(file->sections[DEBUG_INFO]);
+    section_expect_sparse_use(file->sections[DEBUG_LINE]);
     return file;
 }
 
 static void clear_table(struct abbreviation_table *table) {
     vector_free(&table->in_order);
+    vector_free(&table->trivial_sizes);
     intmap_free(&table->others);
     arena_free(&table->storage);
     *table = (struct abbreviation_table){0};

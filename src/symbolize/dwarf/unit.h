@@ -24,6 +24,7 @@ struct abbreviation_table {
     uint64_t key;    /* its offset, and the sizes that its forms were measured with */
     uint64_t unread; /* an offset, or UINT64_MAX at the end */
     VECTOR(struct abbreviation *) in_order; /* codes 1, 2, 3... */
+    VECTOR(uint8_t) trivial_sizes;          /* of the same, for skipping */
     struct intmap others;
     struct arena storage;
 };
