@@ -33,7 +33,8 @@ struct packer {
     TABLE(struct site) sites;
     struct section nodes, origins, stacks;
     /* By the profile's ids: the packed id + 1, or 0 if unused so far. */
-    uint32_t *frame_sites, *node_ids, *origin_ids, *stack_ids;
+    uint32_t *frame_sites, *origin_ids, *stack_ids;
+    uint32_t *node_ids; /* the packed id itself */
 };
 
 static void pack_section(buffer *into, struct section *section) {
@@ -45,6 +46,10 @@ static void pack_section(buffer *into, struct section *section) {
 static void pack_real(buffer *into, double number) {
     AUTO(free) char *text = xasprintf("%.17g", number);
     pack_text(into, text);
+}
+
+static bool has_weight(const struct count *count) {
+    return count->weight || count->baseline;
 }
 
 static string_id copy_string(struct packer *packer, string_id id) {
@@ -72,20 +77,34 @@ static uint32_t site_of_frame(struct packer *packer, uint32_t id) {
     return packer->frame_sites[id] - 1;
 }
 
+/* Depth first: neighbours in the picture are then neighbours in the page's memory, which makes it
+ * faster, and the file smaller. */
 static void add_nodes(struct packer *packer) {
-    const struct profile *profile = packer->profile;
-    uint32_t *ids = packer->node_ids;
-    VECTOR_EACH(count, &profile->counts)
-        ids[count->node] |= count->weight || count->baseline;
-    for (uint32_t node = profile->nodes.count - 1; node > ROOT_NODE; node--)
-        ids[profile->nodes.items[node].parent] |= ids[node];
-    ids[ROOT_NODE] = 0;
-    for (uint32_t id = 1; id < profile->nodes.count; id++) {
-        const struct stack_node *node = &profile->nodes.items[id];
-        if (!ids[id])
+    const struct stack_node *nodes = packer->profile->nodes.items;
+    size_t node_count = packer->profile->nodes.count;
+    /* First each node's number of used nodes, itself included; then the id of its next child. */
+    AUTO(free) uint32_t *sizes = xcalloc(node_count, sizeof(*sizes));
+    VECTOR_EACH(count, &packer->profile->counts)
+        sizes[count->node] |= has_weight(count);
+    for (uint32_t node = node_count - 1; node > ROOT_NODE; node--) {
+        uint32_t *above = &sizes[nodes[node].parent];
+        *above += sizes[node] ? sizes[node] + !*above : 0;
+    }
+    AUTO(free) uint32_t *in_order = xcalloc(node_count, sizeof(*in_order));
+    uint32_t *ids = packer->node_ids, *next_ids = sizes;
+    next_ids[ROOT_NODE] = 1;
+    for (uint32_t node = 1; node < node_count; node++) {
+        if (!sizes[node])
             continue;
-        ids[id] = ++packer->nodes.count;
-        pack_number(&packer->nodes.bytes, ids[id] - ids[node->parent]);
+        ids[node] = next_ids[nodes[node].parent];
+        next_ids[nodes[node].parent] += sizes[node];
+        next_ids[node] = ids[node] + 1;
+        in_order[ids[node]] = node;
+    }
+    packer->nodes.count = next_ids[ROOT_NODE] - 1;
+    for (uint32_t id = 1; id <= packer->nodes.count; id++) {
+        const struct stack_node *node = &nodes[in_order[id]];
+        pack_number(&packer->nodes.bytes, id - ids[node->parent]);
         pack_number(&packer->nodes.bytes, site_of_frame(packer, node->frame));
     }
 }
@@ -121,16 +140,28 @@ static uint32_t add_origin(struct packer *packer, uint32_t id) {
     return packer->origin_ids[id] - 1;
 }
 
+static int compare_keys(const void *left, const void *right) {
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* In the order of their nodes. */
 static void add_stacks(struct packer *packer) {
+    const struct count *counts = packer->profile->counts.items;
+    AUTO_VECTOR VECTOR(uint64_t) keys = {0};
     for (size_t id = 0; id < packer->profile->counts.count; id++) {
-        const struct count *count = &packer->profile->counts.items[id];
-        if (!count->weight && !count->baseline)
-            continue;
+        if (has_weight(&counts[id]))
+            vector_push(&keys, (uint64_t)packer->node_ids[counts[id].node] << 32 | id);
+    }
+    vector_sort(&keys, compare_keys);
+    uint32_t previous_node = 0;
+    VECTOR_EACH(key, &keys) {
+        uint32_t node = *key >> 32, id = (uint32_t)*key;
         packer->stack_ids[id] = ++packer->stacks.count;
-        pack_number(&packer->stacks.bytes, add_origin(packer, count->origin));
-        pack_number(&packer->stacks.bytes, packer->node_ids[count->node]);
-        pack_number(&packer->stacks.bytes, count->weight);
-        pack_number(&packer->stacks.bytes, count->baseline);
+        pack_number(&packer->stacks.bytes, add_origin(packer, counts[id].origin));
+        pack_number(&packer->stacks.bytes, node - previous_node);
+        pack_number(&packer->stacks.bytes, counts[id].weight);
+        pack_number(&packer->stacks.bytes, counts[id].baseline);
+        previous_node = node;
     }
 }
 

@@ -30,21 +30,23 @@ function roundStep(least) {
   return power * ([1, 2, 5].find((step) => step * power >= least) ?? 10);
 }
 
-/**
- * @param {Uint8Array} kept
- * @param {Uint32Array} [matched] by stack
- */
-function sumCells(kept, matched) {
+/** @param {Uint8Array} counts by stack: 1 or 0, to multiply by, which is faster than a branch */
+function sumCells(counts) {
   const { count, time, stack, weight } = profile.moments;
   const cells = new Float64Array(cellCount);
-  for (let i = 0; i < count; i++) {
-    if (kept[stack[i]] && (!matched || matched[stack[i]]))
-      cells[Math.floor(time[i] / cellMs)] += weight[i];
+  for (let cell = 0, i = 0; cell < cellCount; cell++) {
+    let sum = 0;
+    for (const end = (cell + 1) * cellMs; i < count && time[i] < end; i++)
+      sum += weight[i] * counts[stack[i]];
+    cells[cell] = sum;
   }
   return cells;
 }
 const allCells = remembered(sumCells);
-const matchedCells = remembered(sumCells);
+const matchedCells = remembered(
+  /** @type {(kept: Uint8Array, matched: Uint32Array) => Float64Array} */
+  (kept, matched) => sumCells(kept.map((isKept, stack) => matched[stack] && isKept)),
+);
 
 /** One huge cell must not bleach the rest. */
 const fullHeat = remembered(

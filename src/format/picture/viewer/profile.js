@@ -54,9 +54,9 @@ function readStacks(packed) {
   const count = packed.number();
   const [origin, node] = [new Uint32Array(count), new Uint32Array(count)];
   const [weight, baseline] = [new Float64Array(count), new Float64Array(count)];
-  for (let stack = 0; stack < count; stack++) {
+  for (let stack = 0, previous = 0; stack < count; stack++) {
     origin[stack] = packed.number();
-    node[stack] = packed.number();
+    node[stack] = previous += packed.number();
     weight[stack] = packed.number();
     baseline[stack] = packed.number();
   }
