@@ -1,5 +1,5 @@
 // The selected function: its weights, who calls it, what it calls, and its hot lines.
-import { sourcePlace } from "./amounts.js";
+import { shortPath, sourcePlace } from "./amounts.js";
 import { copy, hide } from "./commands.js";
 import { button, byId, element, refill, remembered } from "./dom.js";
 import { profile } from "./profile.js";
@@ -71,7 +71,7 @@ const fillDetails = remembered(
         ["total", weightText(weights, total.get(func))],
         ["self", weightText(weights, self.get(func))],
         ["module", profile.sites[sites[0]]?.module],
-        ["source", profile.sites[sites[0]]?.file],
+        ["source", shortPath(profile.sites[sites[0]]?.file)],
       ]),
       element(
         "div",

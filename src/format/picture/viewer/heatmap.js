@@ -15,8 +15,9 @@ const AXIS = { left: 44, bottom: 16 };
 const spanMs = Math.max(profile.durationMs, (profile.moments.time.at(-1) ?? 0) + 1);
 const columnMs = 1000 * roundStep(spanMs / 1000 / MOST_COLUMNS);
 const cellMs = columnMs / CELLS_PER_COLUMN;
-const columnCount = Math.ceil(spanMs / columnMs);
-const cellCount = Math.ceil(spanMs / cellMs);
+// A recording of 30 s runs a moment over. The last cell takes that, or it would get a column.
+const columnCount = Math.max(Math.ceil((spanMs - 2 * cellMs) / columnMs), 1);
+const cellCount = Math.min(Math.ceil(spanMs / cellMs), columnCount * CELLS_PER_COLUMN);
 
 /** The cell under the mouse or the keyboard, and the one where a selection began; or -1. */
 const picking = { cell: -1, anchor: -1, isSecond: false };
@@ -30,13 +31,18 @@ function roundStep(least) {
   return power * ([1, 2, 5].find((step) => step * power >= least) ?? 10);
 }
 
+/** @param {number} cell */
+function cellEnd(cell) {
+  return cell === cellCount - 1 ? spanMs : (cell + 1) * cellMs;
+}
+
 /** @param {Uint8Array} counts by stack: 1 or 0, to multiply by, which is faster than a branch */
 function sumCells(counts) {
   const { count, time, stack, weight } = profile.moments;
   const cells = new Float64Array(cellCount);
   for (let cell = 0, i = 0; cell < cellCount; cell++) {
     let sum = 0;
-    for (const end = (cell + 1) * cellMs; i < count && time[i] < end; i++)
+    for (const end = cellEnd(cell); i < count && time[i] < end; i++)
       sum += weight[i] * counts[stack[i]];
     cells[cell] = sum;
   }
@@ -155,7 +161,7 @@ function paintRange(pen, range, label) {
 
 function pickedRange() {
   const ends = [picking.cell, picking.anchor < 0 ? picking.cell : picking.anchor];
-  return [Math.min(...ends) * cellMs, (Math.max(...ends) + 1) * cellMs];
+  return [Math.min(...ends) * cellMs, cellEnd(Math.max(...ends))];
 }
 
 /** @param {import("./view.js").View} view */
@@ -203,7 +209,7 @@ function pointAtCell(cell) {
   const range = pickedRange();
   /** @param {Float64Array} cells */
   const sum = (cells) =>
-    amount(cells.subarray(range[0] / cellMs, range[1] / cellMs).reduce((a, b) => a + b));
+    amount(cells.subarray(range[0] / cellMs, Math.ceil(range[1] / cellMs)).reduce((a, b) => a + b));
   let text = `${rangeText(range)}: ${sum(allCells(view.kept))}`;
   if (view.matches) text += `, ${sum(matchedCells(view.kept, view.matches.outermost))} matched`;
   const { left, top } = heatCanvas.getBoundingClientRect();

@@ -1,4 +1,4 @@
-import { amount, signedPoints, sourcePlace } from "./amounts.js";
+import { amount, shortPath, signedPoints, sourcePlace } from "./amounts.js";
 import { changeOf } from "./change.js";
 import { byId, element } from "./dom.js";
 import { KIND, profile } from "./profile.js";
@@ -58,7 +58,7 @@ export function describeCall({ tree, weights }, call) {
       ["self", weightText(weights, tree.selfOf(call))],
       ["off CPU", call.offCpu ? `${percent(call.offCpu, call.before + call.after)} of it` : ""],
       ["module", site.module],
-      ["source", sourcePlace(site)],
+      ["source", shortPath(sourcePlace(site))],
     ]),
   ];
 }
