@@ -7,6 +7,8 @@ typedef struct error *command(int argc, char **argv, int *status);
 
 command command_record, command_doctor;
 command command_render, command_collapse, command_report, command_diff;
+/* What scorch is when it is called by the name of a FlameGraph script. */
+command command_flamegraph_script, command_stackcollapse_script, command_difffolded_script;
 
 /* "scorch: MESSAGE" on standard error, with control characters other than line ends escaped. */
 void print_message(const char *message);

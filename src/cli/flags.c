@@ -144,9 +144,9 @@ struct error *flags_parse(const struct syntax *syntax, int argc, char **argv,
     vector_push(&parser.options, (struct option){0});
 
     optind = 0;
+    __auto_type next = syntax->takes_single_dash ? getopt_long_only : getopt_long;
     int code;
-    while ((code = getopt_long(argc, argv, parser.letters.items, parser.options.items, NULL)) >=
-           0) {
+    while ((code = next(argc, argv, parser.letters.items, parser.options.items, NULL)) >= 0) {
         TRY(apply(&parser, code, argv));
         if (wants_help)
             print_help(syntax);
@@ -176,6 +176,15 @@ struct error *flag_count(void *field, const char *value) {
     if (*value < '0' || *value > '9' || *end || count == 0 || count > INT64_MAX)
         return error_usage("expected a whole number above zero");
     *(uint64_t *)field = count;
+    return NULL;
+}
+
+struct error *flag_percent(void *field, const char *value) {
+    char *end;
+    double percent = strtod(value, &end);
+    if (end == value || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
+        return error_usage("expected a percentage, such as 2%%");
+    *(double *)field = percent;
     return NULL;
 }
 

@@ -28,6 +28,7 @@ struct syntax {
     const char *closing;             /* and below them, or NULL */
     const struct flag_group *groups; /* ends with {0} */
     bool operands_end_flags;         /* the first operand starts a command line of its own */
+    bool takes_single_dash;          /* -title means --title, as in Perl */
 };
 
 struct operands {
@@ -43,6 +44,7 @@ flag_parser flag_switch;    /* bool */
 flag_parser flag_text;      /* const char * */
 flag_parser flag_text_list; /* string_list, one item for each use */
 flag_parser flag_count;     /* uint64_t above zero */
+flag_parser flag_percent;   /* double from 0 to 100, from "2" or "2.5%" */
 flag_parser flag_duration;  /* uint64_t nanoseconds, from "30", "1.5s", "250ms", "5m", "2h" */
 
 /* What flag_duration accepts, and zero. */

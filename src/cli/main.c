@@ -4,14 +4,22 @@
 static const struct {
     const char *name;
     command *run;
-} subcommands[] = {
-    {"record", command_record},
-    {"doctor", command_doctor},
-    {"render", command_render},
-    {"collapse", command_collapse},
+} subcommands[] =
+    {
+        {"record", command_record},     {"doctor", command_doctor}, {"render", command_render},
+        {"collapse", command_collapse}, {"report", command_report}, {"diff", command_diff},
+},
+  scripts[] = {
+      {"flamegraph.pl", command_flamegraph_script},
+      {"stackcollapse-perf.pl", command_stackcollapse_script},
+      {"difffolded.pl", command_difffolded_script},
 };
 
 static struct error *dispatch(int argc, char **argv, int *status) {
+    for (size_t at = 0; argc > 0 && at < ARRAY_LENGTH(scripts); at++) {
+        if (strcmp(path_last_part(argv[0]), scripts[at].name) == 0)
+            return scripts[at].run(argc, argv, status);
+    }
     const char *first = argc > 1 ? argv[1] : "";
     if (strcmp(first, "--version") == 0) {
         puts("scorch " SCORCH_VERSION);

@@ -1,10 +1,14 @@
 cli_sources = files(
   'collapse.c',
+  'diff.c',
   'draw_flags.c',
+  'file_inlines.c',
   'flags.c',
+  'inputs.c',
   'main.c',
   'outputs.c',
   'render.c',
+  'report.c',
   'shape_flags.c',
 )
 subdir('record')

@@ -1,5 +1,7 @@
 #include "cli/outputs.h"
 
+#include <sys/ioctl.h>
+
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/draw_flags.h"
@@ -107,8 +109,8 @@ struct error *outputs_check(struct outputs *outputs) {
 
 struct output_needs outputs_needs(const struct outputs *outputs) {
     struct output_needs needs = {
-        .timeline = time_range_is_set(&outputs->shape.range) || outputs->save.timestamps ||
-                    outputs->save.draw.flame_chart,
+        .timeline = time_range_is_set(&outputs->shape.range) || outputs->save.draw.flame_chart ||
+                    outputs->save.timestamps || outputs->save.draw.flame_chart,
         .lines = outputs->shape.shows_lines,
         .origins = outputs->shape.grouping,
     };
@@ -125,13 +127,25 @@ struct output_needs outputs_needs(const struct outputs *outputs) {
     return needs;
 }
 
+static struct save_options options_for(const struct outputs *outputs, const char *path) {
+    struct save_options options = outputs->save;
+    struct winsize window;
+    if (strcmp(path, "-") == 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0) {
+        options.report.columns = options.report.columns ?: window.ws_col;
+        options.report.uses_color =
+            !*(getenv("NO_COLOR") ?: "") && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+    }
+    return options;
+}
+
 struct error *outputs_save(struct outputs *outputs, const struct profile *profile,
                            string_list *written) {
     struct error *failure = NULL;
     VECTOR_EACH(path, &outputs->paths) {
         enum format format;
-        struct error *error = format_of(outputs, *path, &format)
-                                  ?: profile_save(*path, profile, format, &outputs->save);
+        struct save_options options = options_for(outputs, *path);
+        struct error *error =
+            format_of(outputs, *path, &format) ?: profile_save(*path, profile, format, &options);
         if (!error && written)
             vector_push(written, xstrdup(*path));
         if (error && failure) {

@@ -3,6 +3,7 @@
  * siblings, one for its own line and one for all the lines below it. */
 #include "format/folded.h"
 #include "profile/calltree.h"
+#include "profile/change.h"
 #include "profile/weight.h"
 
 struct entry {
@@ -19,6 +20,8 @@ struct writer {
     const char **texts; /* two for each label */
     VECTOR(struct entry) waiting;
     buffer line;
+    double scale; /* of baselines */
+    uint64_t baseline_sum, scaled_sum;
 };
 
 static void spell_labels(struct writer *writer, bool raw_names) {
@@ -56,12 +59,24 @@ static void push_children(struct writer *writer, uint32_t parent) {
     }
 }
 
+/* Two counts are read as they stand, so normalising is done here. Rounding the running sum keeps
+ * the total exact. */
+static uint64_t scale_baseline(struct writer *writer, uint64_t baseline) {
+    if (writer->scale == 1)
+        return baseline;
+    uint64_t before = writer->scaled_sum;
+    writer->baseline_sum += baseline;
+    writer->scaled_sum = (uint64_t)((double)writer->baseline_sum * writer->scale + 0.5);
+    return writer->scaled_sum - before;
+}
+
 static void write_line(struct writer *writer, uint64_t baseline, uint64_t weight) {
     const struct profile *profile = writer->tree->profile;
     buffer *line = &writer->line;
     if (profile->has_baseline) {
         buffer_append_char(line, ' ');
-        buffer_append_text(line, weight_plain(baseline, profile->decimals).text);
+        buffer_append_text(line,
+                           weight_plain(scale_baseline(writer, baseline), profile->decimals).text);
     }
     buffer_append_char(line, ' ');
     buffer_append_text(line, weight_plain(weight, profile->decimals).text);
@@ -99,6 +114,7 @@ static void write_next(struct writer *writer, struct entry first) {
 
 void folded_write(FILE *out, const struct profile *profile, bool raw_names) {
     struct writer writer = {.out = out, .tree = calltree_build(profile, CALLTREE_MERGED)};
+    writer.scale = comparison_of(profile).scale;
     spell_labels(&writer, raw_names);
     write_next(&writer, (struct entry){.text = ""});
     write_next(&writer, (struct entry){.text = "", .is_below = true});

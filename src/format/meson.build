@@ -15,6 +15,8 @@ library_sources += files(
   'pprof_write.c',
   'reader.c',
   'recognise.c',
+  'report.c',
+  'report_flame.c',
   'save.c',
   'speedscope.c',
 )

@@ -66,7 +66,7 @@ struct error *profile_write(FILE *out, const struct profile *profile, enum forma
     case FORMAT_SPEEDSCOPE:
         return speedscope_write(out, profile);
     default:
-        return error_new("%s output is not built yet", names[format]);
+        return report_write(out, profile, &options->report);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/picture/picture.h"
+#include "format/report.h"
 
 enum format {
     FORMAT_SVG,
@@ -15,6 +16,7 @@ enum format {
 /* All zeroes gives the defaults. */
 struct save_options {
     struct draw_options draw;
+    struct report_options report;
     bool timestamps; /* pprof: keep the timeline */
     bool raw_names;  /* folded: see folded_write */
 };

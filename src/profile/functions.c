@@ -1,5 +1,7 @@
 #include "profile/functions.h"
 
+#include <math.h>
+
 /* Indexed by slot_of(). */
 struct tally {
     struct function function;
@@ -88,4 +90,27 @@ function_list functions_calling(const struct calltree *tree, const char *name) {
 
 function_list functions_called_by(const struct calltree *tree, const char *name) {
     return neighbours(tree, name, false);
+}
+
+static int rank_of(const struct function_change *change) {
+    return change->self.is_significant ? 0 : change->total.is_significant ? 1 : 2;
+}
+
+static int compare_changes(const void *left, const void *right) {
+    const struct function_change *a = left, *b = right;
+    int by_self = COMPARE(fabs(b->self.points), fabs(a->self.points));
+    int by_total = COMPARE(fabs(b->total.points), fabs(a->total.points));
+    return COMPARE(rank_of(a), rank_of(b)) ?: (rank_of(a) == 1 ? by_total : by_self ?: by_total) ?: COMPARE(a->function, b->function);
+}
+
+change_list changes_of(const struct comparison *comparison, const function_list *functions) {
+    change_list changes = {0};
+    VECTOR_EACH(function, functions)
+        vector_push(&changes,
+                    (struct function_change){
+                        function,
+                        change_between(comparison, function->baseline_self, function->self),
+                        change_between(comparison, function->baseline_total, function->total)});
+    vector_sort(&changes, compare_changes);
+    return changes;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "profile/calltree.h"
+#include "profile/change.h"
 
 struct function {
     const char *name; /* the tree's: unescaped */
@@ -22,3 +23,13 @@ function_list functions_of(const struct calltree *tree);
  * that way, and the highest comes first. */
 function_list functions_calling(const struct calltree *tree, const char *name);
 function_list functions_called_by(const struct calltree *tree, const char *name);
+
+struct function_change {
+    const struct function *function;
+    struct change self, total;
+};
+typedef VECTOR(struct function_change) change_list;
+
+/* Ranked: changes beyond noise in self weight, then in total weight, then the rest; each by size.
+ */
+change_list changes_of(const struct comparison *comparison, const function_list *functions);
