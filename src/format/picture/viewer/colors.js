@@ -8,7 +8,7 @@ import { state } from "./state.js";
 export const MATCH_COLOR = "#e55cf0";
 export const LABEL_COLOR = "#1f1b16";
 /** For frames outside the zoom or the search. */
-export const FADED = 0.4;
+export const FADED = 0.45;
 
 /**
  * @param {number[]} range two colours

@@ -83,7 +83,7 @@ function paintGraph() {
     pen.fillRect(x, zero + depth * step, Math.max(width, Number(hasMatch)), ROW_HEIGHT - 1);
   }
   pen.font = LABEL_FONT;
-  pen.strokeStyle = themeColor("text");
+  pen.strokeStyle = themeColor("outline");
   pen.lineWidth = 2;
   drawn.rows.forEach((row, depth) => {
     const top = zero + depth * step;
@@ -97,10 +97,12 @@ function showCrumbs({ tree, zoom }) {
   const crumbs = path.map((call) => button(call.name, () => zoomTo(call), call.name));
   if (crumbs.length > MOST_CRUMBS) {
     const last = path[path.length - MOST_CRUMBS + 1];
+    const gap = button("\u2026", () => zoomTo(last), last.name);
+    gap.className = "gap";
     crumbs.splice(
       1,
       path.length - MOST_CRUMBS + 1,
-      button("\u2026", () => zoomTo(last), last.name),
+      gap,
     );
   }
   refill(byId("crumbs"), crumbs);
