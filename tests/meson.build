@@ -4,3 +4,5 @@ listing = run_command('find', 'unit', '-name', 'test_*.c', check: true)
 foreach source : listing.stdout().split()
   executable(import('fs').stem(source), source, dependencies: [core_dependency, cmocka])
 endforeach
+
+executable('resolve', 'drivers/resolve.c', dependencies: core_dependency)

@@ -17,6 +17,7 @@ struct hunt {
     const struct debug_search *search;
     bool (*accept)(struct elf_file *, void *context);
     void *context;
+    char **rejected;
     struct elf_file *found;
 };
 
@@ -36,11 +37,10 @@ static int locate(int root, const char *path) {
 
 static void consider(struct hunt *hunt, int file, const char *path) {
     AUTO(elf_file_close) struct elf_file *elf = elf_file_adopt(file);
-    char **rejected = hunt->search->rejected;
     if (elf && hunt->accept(elf, hunt->context))
         hunt->found = TAKE(elf);
-    else if (rejected && !*rejected)
-        *rejected = xstrdup(path);
+    else if (hunt->rejected && !*hunt->rejected)
+        *hunt->rejected = xstrdup(path);
 }
 
 static void try_path(struct hunt *hunt, int root, const char *path) {
@@ -123,7 +123,7 @@ struct elf_file *debug_file_find(const struct debug_search *search, struct elf_f
     const char *name = cursor_string(&link);
     cursor_take(&link, 3 - strlen(name) % 4);
     struct identity identity = {search->binary->build_id, cursor_u32(&link)};
-    struct hunt hunt = {search, has_identity, &identity};
+    struct hunt hunt = {search, has_identity, &identity, search->rejected};
 
     try_build_id(&hunt, identity.build_id);
     AUTO(free) char *folder = folder_of(search->binary->path);

@@ -13,7 +13,7 @@ struct debug_search {
     /* The last resort, or NULL. Returns a descriptor or -1. */
     int (*fetch)(void *context, const char *build_id);
     void *fetch_context;
-    /* If set, receives the first candidate that was there but unreadable or from another build. */
+    /* If set, receives the first debug file that was there but unreadable or from another build. */
     char **rejected;
 };
 

@@ -191,7 +191,7 @@ static struct diagnosis diagnose_stripped(struct native_module *module) {
     if (go_module_present(module->elf) && !module->go.section)
         return (struct diagnosis){"has no symbols, and no Go table of version 1.18 or later",
                                   "build it without -ldflags=-s"};
-    if (function_names_complete(module->functions))
+    if (function_names_complete(module->functions) || module->dwarf)
         return (struct diagnosis){"has code that no symbol covers",
                                   "build all its parts without stripping them"};
     if (!*binary->build_id)
