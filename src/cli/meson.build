@@ -1,6 +1,9 @@
 cli_sources = files(
   'collapse.c',
   'diff.c',
+  'doctor.c',
+  'doctor_host.c',
+  'doctor_process.c',
   'draw_flags.c',
   'file_inlines.c',
   'flags.c',

@@ -84,7 +84,3 @@ struct error *command_record(int argc, char **argv, int *status) {
     *status = session_close(&session);
     return error;
 }
-
-struct error *command_doctor(int argc, char **argv, int *status) {
-    return error_new("doctor is not built yet");
-}
