@@ -1,0 +1,190 @@
+"""Stacks of programs whose right answer is known."""
+
+import os
+import platform
+
+import pytest
+from harness import needs, needs_root
+from recording import AS_USER, as_root_and_as_user, needs_user_profiling, record
+
+FRAME_POINTERS = ("-fno-omit-frame-pointer", "-momit-leaf-frame-pointer")
+IN_THREAD = {**os.environ, "IN_THREAD": "1"}
+
+
+def run_shape(program, shape, *numbers, seconds=0.25, flags=(), **options):
+    return record("-F", 999, *flags, "--", program, shape, seconds, *numbers, **options)
+
+
+def assert_called_through(stacks, *names):
+    """Every stack that has the last name has the others above it, and is whole."""
+    inside = stacks.through(names[-1])
+    assert inside.total() >= 20, stacks
+    assert inside.through(*names) == inside
+    assert inside.whole_share() == 1
+
+
+@as_root_and_as_user
+def test_time_splits_60_30_10(build, user):
+    recording = record("--", build("split.c"), 3, prefix=user)
+    for caller, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
+        assert recording.stacks.share("main", caller, "work") == pytest.approx(share, abs=0.03)
+    assert recording.stacks.whole_share() >= 0.99
+    assert recording.stats["samples"] == recording.stacks.total()
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        pytest.param(("-no-pie",), id="no-pie"),
+        pytest.param(("-static",), id="static"),
+        pytest.param(("-static-pie",), id="static-pie"),
+        pytest.param(("-fuse-ld=gold",), id="gold", marks=needs("ld.gold")),
+        pytest.param(("-fuse-ld=lld",), id="lld", marks=needs("ld.lld")),
+        pytest.param(("-fuse-ld=lld", "-no-pie"), id="lld-no-pie", marks=needs("ld.lld")),
+        pytest.param(("-fuse-ld=mold",), id="mold", marks=needs("ld.mold")),
+        pytest.param(
+            ("-g", "-gz", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"), id="debug_frame"
+        ),
+    ],
+)
+def test_however_it_is_linked(build, flags):
+    stacks = record("-F", 999, "--", build("split.c", *flags), 0.2).stacks
+    assert_called_through(stacks, "main", "sixty")
+    assert stacks.share("work") > 0.9
+
+
+@pytest.mark.parametrize(
+    "shape, names",
+    [
+        ("leaf", ("main", "leaf", "frameless")),
+        ("ends_in_call", ("main", "ends_in_call", "never_returns", "work")),
+        ("epilogue", ("main", "epilogue", "saves_registers")),
+        ("expression", ("main", "expression", "realigned", "work")),
+    ],
+)
+def test_awkward_frames(build, shape, names):
+    assert_called_through(run_shape(build("shapes.c"), shape).stacks, *names)
+
+
+@pytest.mark.parametrize("flags", [(), ("-static",)], ids=["dynamic", "static"])
+def test_a_signal_handler_stands_on_what_it_interrupted(build, flags):
+    stacks = run_shape(build("shapes.c", *flags), "interrupted").stacks.through("handler", "work")
+    assert stacks.total() > 100
+    assert stacks.through("main", "interrupted") == stacks
+    assert stacks.whole_share() == 1
+
+
+@needs_root
+def test_vfork_holds_its_return_address_in_a_register(build):
+    stacks = run_shape(build("shapes.c"), "forks").stacks
+    inside = stacks.where(lambda stack: {"vfork", "__vfork", "__libc_vfork"} & set(stack))
+    assert inside.total() > 20
+    assert inside.share("main", "forks") > 0.98
+
+
+def test_plt_stubs_are_walked_through_and_named(build):
+    stacks = run_shape(build("shapes.c"), "stubs", seconds=0.5, flags=("-F", 4999)).stacks
+    assert_called_through(stacks, "main", "stubs", "strlen@plt")
+
+
+def test_the_vdso_is_walked_through(build):
+    stacks = run_shape(build("shapes.c"), "clocks").stacks
+    inside = stacks.where(lambda stack: "vdso" in stack[-1] or "__kernel_" in stack[-1])
+    assert inside.total() > 20
+    assert inside.through("main", "clocks") == inside
+
+
+@needs_root
+def test_kernel_frames_stand_on_user_frames(build):
+    stacks = record("-F", 999, "--", "dd", "if=/dev/zero", "of=/dev/null", "count=400k").stacks
+    reads = stacks.through("vfs_read_[k]")
+    assert reads.total() > 5
+    assert reads.whole_share() > 0.95
+    for stack in reads:
+        in_kernel = [name.endswith("_[k]") for name in stack]
+        assert in_kernel == sorted(in_kernel) and not in_kernel[1]
+
+
+def test_frame_pointer_mode_keeps_the_caller_of_a_frameless_leaf(build):
+    program = build("shapes.c", *FRAME_POINTERS)
+    stacks = run_shape(program, "leaf", flags=("--call-graph", "fp")).stacks
+    assert_called_through(stacks, "main", "leaf", "frameless")
+
+
+def test_frame_pointer_mode_admits_what_it_cannot_reach(build):
+    recording = run_shape(build("shapes.c"), "deep", 300, flags=("--call-graph", "fp"))
+    assert recording.stacks.through("work").whole_share() == 0
+    assert "shapes is where the frame pointers end" in recording.stderr
+
+
+def test_code_without_cfi_is_walked_by_frame_pointer(build):
+    no_cfi = ("-fno-omit-frame-pointer", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+    stacks = run_shape(build("shapes.c", *no_cfi), "deep", 3).stacks
+    assert stacks.share("main", "deep", "recurse", "recurse", "recurse", "work") > 0.9
+    assert stacks.whole_share() > 0.95
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the return address on the stack")
+def test_code_with_neither_is_truncated_and_blamed(build):
+    recording = run_shape(build("shapes.c", "-fno-asynchronous-unwind-tables"), "deep", 3)
+    assert recording.stacks.share("[truncated]", "work") > 0.9
+    assert "shapes has code with neither CFI nor frame pointers" in recording.stderr
+
+
+@as_root_and_as_user
+@pytest.mark.parametrize("depth, environment", [(300, None), (5000, None), (5000, IN_THREAD)])
+def test_deep_recursion_is_whole(build, user, depth, environment):
+    """5,000 of these frames take 240 KB or more."""
+    program = build("shapes.c")
+    recording = record("-F", 299, "--", program, "deep", 0.6, depth, prefix=user, env=environment)
+    stacks = recording.stacks.through("work")
+    assert stacks.whole_share() >= 0.95
+    for stack in stacks.where(lambda stack: "[truncated]" not in stack):
+        assert stack.count("recurse") == depth
+        assert stack[stack.index("recurse") - 1] == "deep"
+
+
+@needs_user_profiling
+def test_joined_stacks_are_counted_apart_and_can_be_refused(build):
+    joined = run_shape(build("shapes.c"), "deep", 5000, flags=("-F", 199), prefix=AS_USER)
+    assert joined.stats["joined"] > 0.8 * joined.stats["samples"]
+    assert "% joined)" in joined.stderr
+    refused = run_shape(build("shapes.c"), "deep", 5000, flags=("--no-join",), prefix=AS_USER)
+    assert refused.stats["joined"] == 0
+    assert refused.stacks.through("work").whole_share() == 0
+    assert "leave out --no-join" in refused.stderr
+
+
+@as_root_and_as_user
+@pytest.mark.parametrize("shape", ["large_local", "untouched_local"])
+def test_large_locals(build, user, shape):
+    stacks = run_shape(build("shapes.c"), shape, seconds=0.5, flags=("-F", 299), prefix=user).stacks
+    whole = stacks.through("work").where(lambda stack: "[truncated]" not in stack)
+    assert whole.through("main", shape) == whole
+    assert whole.total() > 0.8 * stacks.total()
+
+
+@as_root_and_as_user
+@pytest.mark.parametrize("turn", [0.00005, 0.05])
+@pytest.mark.parametrize("environment", [None, IN_THREAD], ids=["main", "thread"])
+def test_two_callers_over_one_recursion_are_never_confused(build, user, turn, environment):
+    program = build("shapes.c")
+    recording = record(
+        "-F", 499, "--", program, "alternate", 0.6, turn, prefix=user, env=environment
+    )
+    stacks = recording.stacks
+    wrong = stacks.through("first").through("leaf_of_second")
+    wrong += stacks.through("second").through("leaf_of_first")
+    assert stacks.through("leaf_of_first").total() > 50
+    assert wrong.total() <= 0.01 * stacks.total()
+
+
+@needs_root
+def test_with_privilege_deep_stacks_are_copied_at_the_sample(build):
+    recording = record("-F", 499, "--", build("shapes.c"), "alternate", 0.5, 0.00005)
+    if recording.stats["whole"] < 0.5 * recording.stats["samples"] and not os.path.exists(
+        "/sys/kernel/btf/vmlinux"
+    ):
+        pytest.skip("needs a kernel with BTF")
+    assert recording.stacks.whole_share() > 0.95
+    assert recording.stats["joined"] <= 0.02 * recording.stats["samples"]
