@@ -116,7 +116,9 @@ void perf_name_frames(struct profile *profile, const struct perf_script_options 
         struct span part = {rest.start, arrow ?: rest.end};
         rest.start = arrow ? arrow + 2 : rest.end;
         buffer_truncate(&name, 0);
-        if (span_is(part, UNKNOWN) || !span_length(line->symbol))
+        if (options->compat && !span_length(line->symbol))
+            buffer_append_char(&name, ' ');
+        else if (span_is(part, UNKNOWN) || !span_length(line->symbol))
             name_unknown(&name, line, options);
         else
             buffer_append(&name, part.start, span_length(part));

@@ -118,7 +118,7 @@ static string_id compat_process(struct reader *reader, struct span line,
     }
     for (char *at = name->items; (at = strchr(at, ' '));)
         *at = '_';
-    reader->is_java = text_starts_with(name->items, "java");
+    reader->is_java = strcmp(name->items, "java") == 0;
     return profile_string(reader->reading->profile, name->items);
 }
 
@@ -206,7 +206,13 @@ struct error *perf_script_read(struct reading *reading) {
         if (reader.stack.count > MAX_STACK_DEPTH)
             return input_too_deep(reading->input);
     }
-    TRY(end_sample(&reader));
+    if (reader.options->compat && reader.state == IN_SAMPLE && !reader.has_header_frame &&
+        reader.stack.count)
+        vector_push(&reading->warnings,
+                    xstrdup("left out the last sample, as stackcollapse-perf.pl does when no blank "
+                            "line follows it"));
+    else
+        TRY(end_sample(&reader));
 
     struct profile *profile = reading->profile;
     VECTOR_EACH(moment, &profile->timeline)
