@@ -74,6 +74,7 @@ static const struct flag recording_flags[] = {
     {0, "no-join", NULL, "never complete a deep stack from memory read after the sample",
      flag_switch, OPTION(never_joins)},
     {0, "no-inline", NULL, "leave inlined frames out", flag_switch, OPTION(omits_inlines)},
+    {0, "lines", NULL, "add file and line to frames", flag_switch, OPTION(keeps_lines)},
     {0, "show-interpreter", NULL, "keep an interpreter's own frames between managed ones",
      flag_switch, OPTION(shows_interpreter)},
     {0, "debug-dir", "DIR", "another place for debug files; may be repeated", flag_text_list,
@@ -133,6 +134,7 @@ struct error *request_parse(struct request *request, int argc, char **argv) {
     };
     struct operands command;
     TRY(flags_parse(&syntax, argc, argv, &command));
+    outputs_shape(request->outputs)->shows_lines = request->options.keeps_lines;
     request->options.command = command.count ? command.items : NULL;
     return check_target(&request->options.target, command.count);
 }
