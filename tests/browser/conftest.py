@@ -46,3 +46,17 @@ def explorer(page):
 def explore(explorer, render):
     """explore(text, *flags) opens a profile in the explorer."""
     return lambda text, *flags: explorer.open(render(text, "html", *flags))
+
+
+@pytest.fixture
+def compare(tmp_path):
+    """compare(lines with two counts, "svg", *flags) is the path of what scorch diff draws."""
+
+    def write(text, ending, *flags):
+        lines = [line.split() for line in text.splitlines()]
+        for side in (1, 2):
+            (tmp_path / str(side)).write_text("".join(f"{ln[0]} {ln[side]}\n" for ln in lines))
+        scorch("diff", "1", "2", "-o", f"diff.{ending}", *flags, cwd=tmp_path)
+        return tmp_path / f"diff.{ending}"
+
+    return write

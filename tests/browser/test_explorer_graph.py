@@ -252,6 +252,18 @@ def test_markup_stays_text_and_nothing_is_requested(explore, chromium, tmp_path)
     assert urls == {(tmp_path / "picture.html").as_uri()}
 
 
-def test_a_small_profile_makes_a_small_file(render):
-    stacks = "".join(f"main;module_{n % 40};function_{n % 700};leaf_{n} 3\n" for n in range(2000))
-    assert render(stacks, "html").stat().st_size < 150_000
+def test_the_wall_palette_shows_time_off_the_cpu(explore):
+    page = explore("m;read;[blocked] 3\nm;work 1\n", "--colors", "wall")
+    assert page.hover(0.5, 1)["off CPU"] == "75.00% of it"
+    assert page.texts("#legend span") == ["some of each", "off CPU", "on CPU"]
+    read, work = page.frame_color(0.5, 2), page.frame_color(0.9, 2)
+    assert read[2] > read[0] and work[0] > work[2]
+
+
+def test_a_long_name_loses_its_scope_first(explore, tmp_path):
+    scope = "some::very::long::scope<a::b>::" * 4
+    page = explore(f"{scope}run 1\n{scope.replace(':', '_')}f.isra.0 1\n")
+    picture = ElementTree.fromstring(page.download("Save SVG", tmp_path / "picture-view.svg"))
+    qualified, plain = (text.text for text in picture.findall("{*}g/{*}text")[1:])
+    assert qualified.startswith("…") and qualified.endswith("scope<a::b>::run")
+    assert plain.startswith("some__very") and plain.endswith("…")

@@ -240,8 +240,8 @@ main;steady 1000 2020
 """
 
 
-def test_a_comparison(draw):
-    picture = draw(COMPARISON)
+def test_a_comparison(compare):
+    picture = Picture(compare(COMPARISON, "svg"))
     colours = [strongest(picture[name]) for name in "outer grew shrank vanished steady".split()]
     assert colours == ["red", "red", "blue", "blue", "grey"]
     assert picture["vanished"].width == 118
@@ -250,8 +250,8 @@ def test_a_comparison(draw):
     assert picture.legend() == ["grew", "shrank", "within noise"]
 
 
-def test_a_comparison_by_self_and_negated(draw):
-    picture = draw(COMPARISON, "--change", "self", "--negate")
+def test_a_comparison_by_self_and_negated(compare):
+    picture = Picture(compare(COMPARISON, "svg", "--change", "self", "--negate"))
     colours = [strongest(picture[name]) for name in ("outer", "grew", "vanished")]
     assert colours == ["grey", "blue", "red"]
 

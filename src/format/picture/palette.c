@@ -23,7 +23,7 @@
 
 const struct swatch swatch_red = {NULL, 0xfbc9bd, 0xf0604d};
 const struct swatch swatch_blue = {NULL, 0xc2dcf5, 0x4f9be3};
-const struct swatch swatch_unchanged = {"within noise", 0xe4e2df, 0xe4e2df};
+const struct swatch swatch_unchanged = {NULL, 0xe4e2df, 0xe4e2df};
 
 static const struct swatch group = {"process or thread", 0xdcdcde, 0xdcdcde};
 static const struct swatch marker = {"marker", 0xa9adb5, 0xa9adb5};

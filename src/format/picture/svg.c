@@ -26,14 +26,22 @@ static struct draw_options with_defaults(const struct profile *profile,
     return options;
 }
 
+/* By label. Names that a filter left without a call do not travel with the picture. */
+static void pack_names(buffer *into, const struct calltree *tree) {
+    AUTO(free) bool *is_used = xcalloc(tree->labels.count, sizeof(*is_used));
+    VECTOR_EACH(call, &tree->calls)
+        is_used[call->label] = true;
+    pack_number(into, tree->labels.count);
+    for (uint32_t label = 0; label < tree->labels.count; label++)
+        pack_text(into, is_used[label] ? calltree_label_name(tree, label) : "");
+}
+
 /* Every call, also those too thin to draw, so that a search counts them. A call that is the only
  * thing in its caller takes one number; others add how many levels to go up, and their weight. */
 static void write_calls(FILE *out, const struct calltree *tree) {
     AUTO_VECTOR buffer packed = {0};
     fputs("<metadata id=\"calls\">", out);
-    pack_number(&packed, tree->labels.count);
-    VECTOR_EACH(label, &tree->labels)
-        pack_text(&packed, string_pool_text(&tree->names, label->name));
+    pack_names(&packed, tree);
     pack_number(&packed, tree->calls.count);
     AUTO_VECTOR VECTOR(uint32_t) ends = {0};
     for (uint32_t i = 0; i < tree->calls.count; i++) {

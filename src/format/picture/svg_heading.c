@@ -56,7 +56,7 @@ static void add_change_keys(struct pen *pen) {
     bool negate = pen->svg->options.negate;
     add_key(pen, negate ? &swatch_blue : &swatch_red, "grew");
     add_key(pen, negate ? &swatch_red : &swatch_blue, "shrank");
-    add_key(pen, &swatch_unchanged, swatch_unchanged.meaning);
+    add_key(pen, &swatch_unchanged, pen->svg->comparison.is_exact ? "unchanged" : "within noise");
 }
 
 /* Only the swatches in use, in the order in which they first appear. */

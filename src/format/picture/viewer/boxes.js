@@ -29,6 +29,15 @@ export const LABEL_FONT = "12px system-ui, sans-serif";
 const THINNEST = 1;
 
 /**
+ * A low strip along the caller, so that it is not taken for a frame, unless a match is in it.
+ * @param {boolean} hasMatch
+ */
+export function sliverShape(hasMatch) {
+  const height = hasMatch ? ROW_HEIGHT - 1 : 5;
+  return { inset: state.icicle ? 0 : ROW_HEIGHT - 1 - height, height };
+}
+
+/**
  * @param {View} view
  * @param {number} width in pixels
  */

@@ -63,7 +63,7 @@ export function colorCalls(view, calls) {
     legend: [
       { meaning: "grew", color: changeColor(0.6) },
       { meaning: "shrank", color: changeColor(-0.6) },
-      { meaning: "within noise", color: changeColor(0) },
+      { meaning: profile.isExact ? "unchanged" : "within noise", color: changeColor(0) },
     ],
   };
 }

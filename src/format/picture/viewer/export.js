@@ -1,6 +1,6 @@
 // The present view as a file: with its zoom, its filters and its range of time.
 import { amount } from "./amounts.js";
-import { LABEL_FONT, LABEL_INSET, layOutBoxes, ROW_HEIGHT } from "./boxes.js";
+import { LABEL_FONT, LABEL_INSET, layOutBoxes, ROW_HEIGHT, sliverShape } from "./boxes.js";
 import { LABEL_COLOR, MATCH_COLOR } from "./colors.js";
 import { element } from "./dom.js";
 import { labelWidthOf } from "./graph.js";
@@ -100,8 +100,11 @@ export function svgText(view) {
     width: width - Math.min(1, width / 4),
     height: ROW_HEIGHT - 1,
   });
-  for (const { depth, x, width, hasMatch } of slivers)
-    addShape(picture, "rect", { ...place(depth, x, width), fill: hasMatch ? MATCH_COLOR : "#ddd" });
+  for (const { depth, x, width, hasMatch } of slivers) {
+    const [at, { inset, height }] = [place(depth, x, width), sliverShape(hasMatch)];
+    const fill = hasMatch ? MATCH_COLOR : "#c4beb3";
+    addShape(picture, "rect", { ...at, y: at.y + inset, height, fill });
+  }
   for (const { call, x, width, color, opacity } of rows.flat()) {
     const share = view.weights.isComparison
       ? weightText(view.weights, call)

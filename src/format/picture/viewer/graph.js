@@ -1,6 +1,6 @@
 // Paints the flame graph. The canvas is only as tall as what is in sight, and stays put while a
 // spacer scrolls, since a stack can be deeper than any canvas may be tall.
-import { LABEL_FONT, LABEL_INSET, layOutBoxes, ROW_HEIGHT } from "./boxes.js";
+import { LABEL_FONT, LABEL_INSET, layOutBoxes, ROW_HEIGHT, sliverShape } from "./boxes.js";
 import { LABEL_COLOR, MATCH_COLOR } from "./colors.js";
 import { zoomTo } from "./commands.js";
 import { button, byId, element, freshPen, refill, remembered, themeColor } from "./dom.js";
@@ -76,18 +76,19 @@ function paintGraph() {
     text: themeColor("faded-label"),
     isDark: document.documentElement.dataset.theme === "dark",
   };
-  const [zero, step, height] = [rowTop(0), rowTop(1) - rowTop(0), canvas.clientHeight];
+  const [zero, step, bottom] = [rowTop(0), rowTop(1) - rowTop(0), canvas.clientHeight];
   const sliverColor = themeColor("sliver");
   for (const { depth, x, width, hasMatch } of drawn.slivers) {
     pen.fillStyle = hasMatch ? MATCH_COLOR : sliverColor;
-    pen.fillRect(x, zero + depth * step, Math.max(width, Number(hasMatch)), ROW_HEIGHT - 1);
+    const { inset, height } = sliverShape(hasMatch);
+    pen.fillRect(x, zero + depth * step + inset, Math.max(width, Number(hasMatch)), height);
   }
   pen.font = LABEL_FONT;
   pen.strokeStyle = themeColor("outline");
   pen.lineWidth = 2;
   drawn.rows.forEach((row, depth) => {
     const top = zero + depth * step;
-    if (top > -ROW_HEIGHT && top < height) paintRow(pen, row, top, theme);
+    if (top > -ROW_HEIGHT && top < bottom) paintRow(pen, row, top, theme);
   });
 }
 
@@ -99,11 +100,7 @@ function showCrumbs({ tree, zoom }) {
     const last = path[path.length - MOST_CRUMBS + 1];
     const gap = button("\u2026", () => zoomTo(last), last.name);
     gap.className = "gap";
-    crumbs.splice(
-      1,
-      path.length - MOST_CRUMBS + 1,
-      gap,
-    );
+    crumbs.splice(1, path.length - MOST_CRUMBS + 1, gap);
   }
   refill(byId("crumbs"), crumbs);
   byId("hint").hidden = path.length > 1;
