@@ -111,13 +111,13 @@ class Explorer(Page):
         self.actions().release().key_up(Keys.SHIFT).perform()
 
     def clipboard(self):
-        self.run(
-            "document.body.append(Object.assign(document.createElement('textarea'), {id: 'p'}))"
+        field = self.run(
+            "const field = document.createElement('textarea');"
+            "field.style.position = 'fixed';"
+            "return document.body.appendChild(field)"
         )
-        self.find("#p").send_keys(Keys.CONTROL, "v")
-        return self.run(
-            "const field = arguments[0]; field.remove(); return field.value", self.find("#p")
-        )
+        field.send_keys(Keys.CONTROL, "v")
+        return self.run("arguments[0].remove(); return arguments[0].value", field)
 
     def download(self, label, path):
         behaviour = {"behavior": "allow", "downloadPath": str(path.parent)}
