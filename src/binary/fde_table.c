@@ -5,6 +5,7 @@
 #include "binary/encoding.h"
 
 enum { LONGEST_ENTRY = 1 << 20, LONGEST_SEARCH_HEADER = 24 };
+enum { HIGHEST_REGISTER = 255, MOST_REMEMBERED = 4096 };
 
 /* `place` is the address of the encoded bytes. */
 static uint64_t read_pointer(struct cursor *cursor, uint8_t encoding, unsigned address_size,
@@ -54,36 +55,52 @@ static struct cursor read_entry(const struct fde_table *table, uint64_t offset,
     return cursor_at(entry->bytes, size - length);
 }
 
-/* How the FDEs that share a common entry write their addresses. */
-static uint8_t read_address_encoding(const struct fde_table *table, uint64_t offset,
-                                     struct cfi_entry *entry) {
+/* What a common entry (CIE) says of the FDEs that share it. */
+struct common_format {
+    uint8_t address_encoding;
+    bool has_augmentation;
+};
+
+static uint8_t find_address_encoding(const struct fde_table *table, const char *letters,
+                                     struct cursor data) {
+    for (; *letters && !data.failed; letters++) {
+        if (*letters == 'R')
+            return cursor_u8(&data);
+        if (*letters == 'L')
+            cursor_u8(&data);
+        else if (*letters == 'P')
+            read_pointer(&data, cursor_u8(&data), table->address_size, 0);
+    }
+    return DW_EH_PE_absptr;
+}
+
+static struct common_format read_common(const struct fde_table *table, uint64_t offset,
+                                        struct cfi_entry *entry) {
     uint8_t offset_size;
     struct cursor cursor = read_entry(table, offset, entry, &offset_size);
     cursor_take(&cursor, offset_size);
     uint8_t version = cursor_u8(&cursor);
     const char *augmentation = cursor_string(&cursor);
-    if (*augmentation == 'z') {
-        cursor_take(&cursor, version >= 4 ? 2 : 0);
-        cursor_varint(&cursor); /* code alignment */
-        cursor_varint(&cursor); /* data alignment */
-        if (version == 1)       /* return address register */
-            cursor_u8(&cursor);
-        else
-            cursor_varint(&cursor);
-        cursor_varint(&cursor); /* augmentation length */
-        for (const char *letter = augmentation + 1; *letter && !cursor.failed; letter++) {
-            if (*letter == 'R')
-                return cursor_u8(&cursor);
-            if (*letter == 'L')
-                cursor_u8(&cursor);
-            else if (*letter == 'P')
-                read_pointer(&cursor, cursor_u8(&cursor), table->address_size, 0);
-        }
+    cursor_take(&cursor, version >= 4 ? 2 : 0);
+    cursor_varint(&cursor); /* code alignment */
+    cursor_varint(&cursor); /* data alignment */
+    if (version == 1)       /* return address register */
+        cursor_u8(&cursor);
+    else
+        cursor_varint(&cursor);
+    struct common_format format = {DW_EH_PE_absptr, *augmentation == 'z'};
+    if (format.has_augmentation) {
+        uint64_t size = cursor_varint(&cursor);
+        format.address_encoding = find_address_encoding(
+            table, augmentation + 1, cursor_over(cursor_take(&cursor, size), size));
     }
-    return cursor.failed ? DW_EH_PE_omit : DW_EH_PE_absptr;
+    entry->instructions = cursor;
+    if (cursor.failed || (*augmentation && !format.has_augmentation))
+        format.address_encoding = DW_EH_PE_omit;
+    return format;
 }
 
-/* Sets `fde->own` even if the entry is not an FDE. */
+/* Sets `fde->own.bytes` even if the entry is not an FDE. */
 static bool read_fde(const struct fde_table *table, uint64_t offset, struct fde *fde) {
     uint8_t offset_size;
     struct cursor cursor = read_entry(table, offset, &fde->own, &offset_size);
@@ -91,12 +108,92 @@ static bool read_fde(const struct fde_table *table, uint64_t offset, struct fde 
     uint64_t id = cursor_word(&cursor, offset_size);
     if (!table->is_debug_frame && id == 0)
         return false;
-    uint8_t encoding =
-        read_address_encoding(table, table->is_debug_frame ? id : id_offset - id, &fde->common);
+    struct common_format format =
+        read_common(table, table->is_debug_frame ? id : id_offset - id, &fde->common);
     uint64_t place = section_address(table->entries) + id_offset + offset_size;
-    fde->start = read_pointer(&cursor, encoding, table->address_size, place);
-    fde->end = fde->start + read_pointer(&cursor, encoding, table->address_size, 0);
+    fde->start = read_pointer(&cursor, format.address_encoding, table->address_size, place);
+    fde->end = fde->start + read_pointer(&cursor, format.address_encoding, table->address_size, 0);
+    if (format.has_augmentation)
+        cursor_take(&cursor, cursor_varint(&cursor));
+    fde->own.instructions = cursor;
     return !cursor.failed;
+}
+
+/* Each letter is an operand: a register, a number, a block, or so many bytes. NULL if unknown. */
+static const char *operands_of(uint8_t opcode) {
+    static const char *const operands[DW_CFA_advance_loc] = {
+        [DW_CFA_nop] = "",
+        [DW_CFA_advance_loc1] = "1",
+        [DW_CFA_advance_loc2] = "2",
+        [DW_CFA_advance_loc4] = "4",
+        [DW_CFA_offset_extended] = "rn",
+        [DW_CFA_restore_extended] = "r",
+        [DW_CFA_undefined] = "r",
+        [DW_CFA_same_value] = "r",
+        [DW_CFA_register] = "rr",
+        [DW_CFA_remember_state] = "",
+        [DW_CFA_restore_state] = "",
+        [DW_CFA_def_cfa] = "rn",
+        [DW_CFA_def_cfa_register] = "r",
+        [DW_CFA_def_cfa_offset] = "n",
+        [DW_CFA_def_cfa_expression] = "b",
+        [DW_CFA_expression] = "rb",
+        [DW_CFA_offset_extended_sf] = "rn",
+        [DW_CFA_def_cfa_sf] = "rn",
+        [DW_CFA_def_cfa_offset_sf] = "n",
+        [DW_CFA_val_offset] = "rn",
+        [DW_CFA_val_offset_sf] = "rn",
+        [DW_CFA_val_expression] = "rb",
+        [DW_CFA_GNU_window_save] = "",
+        [DW_CFA_GNU_args_size] = "n",
+        [DW_CFA_GNU_negative_offset_extended] = "rn",
+    };
+    return opcode < DW_CFA_advance_loc        ? operands[opcode]
+           : (opcode & 0xc0) == DW_CFA_offset ? "n"
+                                              : "";
+}
+
+static bool are_modest(struct cursor instructions) {
+    for (int remembered = 0; instructions.left;) {
+        uint8_t opcode = cursor_u8(&instructions);
+        remembered += (opcode == DW_CFA_remember_state) - (opcode == DW_CFA_restore_state);
+        const char *operand = operands_of(opcode);
+        if (!operand || remembered > MOST_REMEMBERED)
+            return false;
+        for (; *operand; operand++) {
+            uint64_t number =
+                *operand <= '9' ? (uint64_t)*operand - '0' : cursor_varint(&instructions);
+            if (*operand == 'r' && number > HIGHEST_REGISTER)
+                return false;
+            if (*operand <= '9' || *operand == 'b')
+                cursor_take(&instructions, number);
+        }
+    }
+    return !instructions.failed;
+}
+
+bool fde_is_modest(const struct fde *fde) {
+    return are_modest(fde->common.instructions) && are_modest(fde->own.instructions);
+}
+
+static void blank_unless_modest(const struct cfi_entry *entry, uint8_t *copy) {
+    if (entry->instructions.left && !are_modest(entry->instructions))
+        memset(copy + entry->offset + (entry->instructions.at - entry->bytes.at), DW_CFA_nop,
+               entry->instructions.left);
+}
+
+void fde_table_copy_modest(const struct fde_table *table, uint8_t *into) {
+    struct fde fde;
+    for (uint64_t offset = 0;; offset += fde.own.bytes.left) {
+        bool is_fde = read_fde(table, offset, &fde);
+        if (fde.own.bytes.failed)
+            return;
+        memcpy(into + offset, fde.own.bytes.at, fde.own.bytes.left);
+        if (is_fde) {
+            blank_unless_modest(&fde.own, into);
+            blank_unless_modest(&fde.common, into);
+        }
+    }
 }
 
 static bool read_search_header(struct fde_table *table) {

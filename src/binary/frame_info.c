@@ -115,7 +115,7 @@ static void interpret(struct cfi *cfi, const GElf_Ehdr *header) {
                          section_address(table->search_table));
         section_copy(table->search_table, 0, image->entries + size, search_size);
     } else {
-        section_copy(table->entries, 0, image->entries, size);
+        fde_table_copy_modest(table, image->entries);
     }
     cfi->elf = elf_memory((char *)image, total);
     if (table->is_debug_frame && cfi->elf) {
@@ -164,7 +164,7 @@ Dwarf_Frame *frame_info_row(struct frame_info *info, uint64_t address) {
     struct cfi *cfi = find_entry(info, address, &fde);
     if (cfi && !cfi->interpreted)
         interpret(cfi, elf_file_header(info->elf));
-    if (!cfi || !cfi->rows)
+    if (!cfi || !cfi->rows || !fde_is_modest(&fde))
         return NULL;
     memcpy(cfi->image->entries + fde.common.offset, fde.common.bytes.at, fde.common.bytes.left);
     memcpy(cfi->image->entries + fde.own.offset, fde.own.bytes.at, fde.own.bytes.left);

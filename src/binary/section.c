@@ -12,7 +12,7 @@ enum { KEPT_IN_PASSING = 16 << 20 };
 enum { HIGHEST_RATIO = 100, ALWAYS_INFLATED = 16 << 20 };
 #define LARGEST_SECTION (UINT64_C(16) << 30)
 #define LARGEST_INFLATED (UINT64_C(2) << 30)
-#define LARGEST_READ (UINT64_C(512) << 20)
+#define LARGEST_READ (UINT64_C(128) << 20)
 
 struct section {
     struct section_source source;

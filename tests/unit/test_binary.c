@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "binary/elf_file.h"
+#include "binary/fde_table.h"
 #include "binary/frame_info.h"
 #include "symbolize/symbolizer.h"
 
@@ -50,6 +51,30 @@ static void rows_match_what_libdw_finds_alone(void **state) {
     assert_int_equal(start, function);
     dwarf_cfi_end(oracle);
     frame_info_close(info);
+    binary_free(binary);
+}
+
+static void cfi_with_an_absurd_register_is_refused(void **state) {
+    struct binary *binary = open_copy();
+    AUTO(elf_file_close) struct elf_file *elf = elf_file_open(binary->file);
+    struct fde_table table = {elf_file_find_section(elf, ".eh_frame"), .address_size = 8};
+    fde_table_prepare(&table);
+    uint64_t function = address_of(binary, "demangle");
+    struct fde fde;
+    assert_true(fde_table_find(&table, function, &fde));
+    uint64_t place = elf_file_section_around(elf, section_address(table.entries), NULL)->sh_offset +
+                     fde.own.offset + (fde.own.instructions.at - fde.own.bytes.at);
+    /* DW_CFA_undefined for register 2^26, then padding. */
+    uint8_t instructions[1024] = {0x07, 0x80, 0x80, 0x80, 0x20};
+    assert_in_range(fde.own.instructions.left, 5, sizeof(instructions));
+    assert_true(pwrite(binary->file, instructions, fde.own.instructions.left, place) > 0);
+
+    struct frame_info *info = frame_info_open(binary, NULL);
+    assert_null(frame_info_row(info, function));
+    AUTO(free) Dwarf_Frame *other = frame_info_row(info, address_of(binary, "binary_bias"));
+    assert_non_null(other);
+    frame_info_close(info);
+    fde_table_free(&table);
     binary_free(binary);
 }
 
@@ -146,6 +171,7 @@ static void a_decompression_bomb_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_match_what_libdw_finds_alone),
+        cmocka_unit_test(cfi_with_an_absurd_register_is_refused),
         cmocka_unit_test(the_bias_comes_from_the_executable_segment),
         cmocka_unit_test(a_file_that_shrinks_loses_its_names_only),
         cmocka_unit_test(a_touched_file_keeps_its_names),

@@ -4,7 +4,7 @@
 #include "binary/encoding.h"
 #include "symbolize/dwarf/entry.h"
 
-enum { LONGEST_RANGE_ITEM = 24, MOST_RANGE_ITEMS = 1 << 18 };
+enum { LONGEST_RANGE_ITEM = 24 };
 
 /* The file with the tables that a split file leaves to its skeleton. */
 static const struct dwarf_file *linked_file(const struct unit *unit) {
@@ -148,7 +148,7 @@ static void read_list(struct range_reader *reader, struct attribute list) {
     } else {
         offset += file->bases[DEBUG_RNGLISTS];
     }
-    for (int count = 0; count < MOST_RANGE_ITEMS; count++) {
+    while (dwarf_file_step(unit->file)) {
         struct cursor whole = section_bytes(section, offset, LONGEST_RANGE_ITEM), item = whole;
         bool more = unit->version < 5 ? read_old_item(reader, &item) : read_item(reader, &item);
         *file->damaged |= item.failed;

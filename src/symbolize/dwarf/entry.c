@@ -201,7 +201,7 @@ static const struct abbreviation *find_abbreviation(const struct unit *unit, uin
         const struct abbreviation *other = intmap_get(&table->others, code);
         if (other)
             return other;
-    } while (read_abbreviation(unit, table));
+    } while (dwarf_file_step(unit->file) && read_abbreviation(unit, table));
     return NULL;
 }
 

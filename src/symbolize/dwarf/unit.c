@@ -5,7 +5,7 @@
 #include "binary/encoding.h"
 #include "symbolize/dwarf/entry.h"
 
-enum { LONGEST_HEADER = 48, MOST_UNITS = 1 << 20 };
+enum { LONGEST_HEADER = 48, MOST_UNITS = 1 << 20, FREE_STEPS = 1 << 20, MOST_STEPS = 16 << 20 };
 
 struct dwarf_file *dwarf_file_new(struct elf_file *elf, const char *suffix, bool *damaged) {
     static const char *const names[DEBUG_SECTIONS] = {
@@ -14,9 +14,11 @@ struct dwarf_file *dwarf_file_new(struct elf_file *elf, const char *suffix, bool
     };
     struct dwarf_file *file = NEW(struct dwarf_file);
     file->damaged = damaged;
+    file->steps_left = FREE_STEPS;
     for (enum dwarf_section section = 0; section < DEBUG_SECTIONS; section++) {
         AUTO(free) char *name = xasprintf(".debug_%s%s", names[section], suffix);
         file->sections[section] = elf_file_find_section(elf, name);
+        file->steps_left += MIN(section_size(file->sections[section]), MOST_STEPS);
     }
     section_expect_sparse_use(file->sections[DEBUG_INFO]);
     section_expect_sparse_use(file->sections[DEBUG_LINE]);
@@ -45,6 +47,11 @@ void dwarf_file_free(struct dwarf_file *file) {
     intmap_free(&file->tables);
     vector_free(&file->unit_ends);
     free(file);
+}
+
+bool dwarf_file_step(struct dwarf_file *file) {
+    *file->damaged |= !file->steps_left;
+    return file->steps_left && file->steps_left--;
 }
 
 uint64_t unit_end(struct dwarf_file *file, uint64_t start) {

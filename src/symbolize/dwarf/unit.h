@@ -35,6 +35,7 @@ struct dwarf_file {
     struct dwarf_file *shared;      /* what dwz moved out, or NULL */
     const struct unit *skeleton;    /* of a split file, or NULL */
     bool *damaged;                  /* set on anything malformed */
+    uint64_t steps_left;
 
     VECTOR(uint64_t) unit_ends;  /* of the units walked so far */
     struct intmap units, tables; /* by offset, and by key */
@@ -58,6 +59,10 @@ struct unit {
 struct dwarf_file *dwarf_file_new(struct elf_file *elf, const char *suffix, bool *damaged);
 void dwarf_file_free(struct dwarf_file *file);
 DEFINE_AUTO(struct dwarf_file *, dwarf_file_free)
+
+/* Counts one read of a table that many entries may share, so that the time spent stays in
+ * proportion to the file's size. False once that is used up. */
+bool dwarf_file_step(struct dwarf_file *file);
 
 /* Where the unit that starts at an offset ends, or 0. */
 uint64_t unit_end(struct dwarf_file *file, uint64_t start);
