@@ -28,17 +28,37 @@ static uint32_t add_label(struct builder *builder, enum frame_kind kind, uint32_
     return table_intern(&tree->labels, &label, offsetof(struct label, frame));
 }
 
+static int compare_frames(const void *left, const void *right, void *context) {
+    const struct profile *profile = context;
+    const struct frame *a = &profile->frames.items[*(const uint32_t *)left];
+    const struct frame *b = &profile->frames.items[*(const uint32_t *)right];
+    return strcmp(profile_text(profile, a->name), profile_text(profile, b->name)) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->address, b->address) ?: COMPARE(a->line, b->line)
+        ?: strcmp(profile_text(profile, profile->modules.items[a->module].path), profile_text(profile, profile->modules.items[b->module].path));
+}
+
+/* Labels do not depend on the order in which frames were met, so a saved profile gives the same
+ * bytes as the recording did. */
 static void label_frames(struct builder *builder) {
     const struct profile *profile = builder->profile;
     builder->frame_labels = xcalloc(profile->frames.count, sizeof(uint32_t));
-    for (uint32_t id = 0; id < profile->frames.count; id++) {
-        const struct frame *frame = &profile->frames.items[id];
+    AUTO_VECTOR VECTOR(uint32_t) used = {0};
+    for (uint32_t node = 1; node < profile->nodes.count; node++) {
+        uint32_t id = profile->nodes.items[node].frame;
+        if (!builder->frame_labels[id]) {
+            builder->frame_labels[id] = UINT32_MAX;
+            vector_push(&used, id);
+        }
+    }
+    if (used.count)
+        qsort_r(used.items, used.count, sizeof(uint32_t), compare_frames, (void *)profile);
+    VECTOR_EACH(id, &used) {
+        const struct frame *frame = &profile->frames.items[*id];
         const char *name = frame->name ? profile_text(profile, frame->name) : "[unknown]";
         buffer_append_text(&builder->text, name);
         if (profile->shows_lines && frame->file && frame->line)
             buffer_printf(&builder->text, " (%s:%u)",
                           path_last_part(profile_text(profile, frame->file)), frame->line);
-        builder->frame_labels[id] = add_label(builder, frame->kind, id);
+        builder->frame_labels[*id] = add_label(builder, frame->kind, *id);
     }
 }
 

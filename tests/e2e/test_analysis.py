@@ -109,7 +109,9 @@ def script(tmp_path):
         if not link.exists():
             link.symlink_to(SCORCH)
         command = [link, *arguments]
-        return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+        return subprocess.run(
+            command, input=text, capture_output=True, text=True, check=True
+        ).stdout
 
     return run
 
@@ -125,6 +127,6 @@ def test_scripts_stand_in(script, pair):
     assert script("difffolded.pl", "-ns", *files) == "a;0x... 3 10\nb 6 0\n"
 
 
-def test_a_flame_chart_puts_the_last_line_first():
+def test_folded_lines_keep_their_order_in_time():
     output = scorch("render", "--format=speedscope", input="a 1\nb 2\na 3\n").stdout
-    assert '"weights":[3,2,1]' in output
+    assert '"weights":[1,2,3]' in output

@@ -190,7 +190,9 @@ def test_refusal_names_the_cause_and_keeps_the_output(cause, tmp_path):
 @pytest.mark.unsanitized
 def test_a_gzip_bomb_is_refused(tmp_path):
     bomb = tmp_path / "bomb.gz"
-    bomb.write_bytes(gzip.compress(b'{"a": ' + b" " * (1 << 20)) + gzip.compress(b" " * 2**22) * 999)
+    bomb.write_bytes(
+        gzip.compress(b'{"a": ' + b" " * (1 << 20)) + gzip.compress(b" " * 2**22) * 999
+    )
     assert "times its size" in scorch("collapse", bomb, status=1).stderr
 
 

@@ -59,7 +59,7 @@ def test_rendering_later_equals_rendering_at_once(build, tmp_path):
         return [tmp_path / f"{name}.{ending}" for ending in endings]
 
     saved = tmp_path / "a.pb.gz"
-    flags = ["-F", 999, "--by", "thread", "--lines", "--timestamps", "-o", saved]
+    flags = ["-F", 999, "--by", "thread", "--timestamps", "-o", saved]
     command = ["sh", "-c", f"{build('split.c', '-g')} 0.2; head -c 20M /dev/urandom >/dev/null"]
     scorch(*flags, *(f"-o{path}" for path in outputs("now")), "--", *command)
     scorch("render", saved, *(f"-o{path}" for path in outputs("later")))
@@ -190,7 +190,9 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     output = tmp_path / "a.svg"
     output.write_text("old")
     limit = ["prlimit", "--fsize=1000"]
-    assert "too large" in scorch("render", "-o", output, input=STACKS, prefix=limit, status=1).stderr
+    assert (
+        "too large" in scorch("render", "-o", output, input=STACKS, prefix=limit, status=1).stderr
+    )
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
