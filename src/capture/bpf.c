@@ -75,7 +75,7 @@ static int request(enum bpf_cmd command, union bpf_attr *attributes) {
     return (int)syscall(SYS_bpf, command, attributes, sizeof(*attributes));
 }
 
-int bpf_load_program(struct assembly *program, enum bpf_prog_type type) {
+static int load(struct assembly *program, enum bpf_prog_type type, uint32_t iterator) {
     VECTOR_EACH(instruction, &program->code) {
         int operation = BPF_OP(instruction->code);
         if (BPF_CLASS(instruction->code) == BPF_JMP && operation != BPF_CALL &&
@@ -85,6 +85,8 @@ int bpf_load_program(struct assembly *program, enum bpf_prog_type type) {
     }
     union bpf_attr attributes = blank;
     attributes.prog_type = type;
+    attributes.expected_attach_type = iterator ? BPF_TRACE_ITER : 0;
+    attributes.attach_btf_id = iterator;
     attributes.insns = (uintptr_t)program->code.items;
     attributes.insn_cnt = program->code.count;
     /* The helpers that read user memory are for programs whose licence agrees with the GPL. */
@@ -92,6 +94,14 @@ int bpf_load_program(struct assembly *program, enum bpf_prog_type type) {
     int loaded = request(BPF_PROG_LOAD, &attributes);
     vector_free(&program->code);
     return loaded;
+}
+
+int bpf_load_program(struct assembly *program, enum bpf_prog_type type) {
+    return load(program, type, 0);
+}
+
+int bpf_load_iterator(struct assembly *program, uint32_t kernel_function) {
+    return load(program, BPF_PROG_TYPE_TRACING, kernel_function);
 }
 
 int bpf_create_map(enum bpf_map_type type, uint32_t value_size, uint32_t capacity) {

@@ -28,8 +28,9 @@ void bpf_jump(struct assembly *program, int label);
 void bpf_call(struct assembly *program, enum bpf_func_id helper);
 void bpf_return(struct assembly *program, int32_t result);
 
-/* Both return a descriptor or -1. Loading frees the assembly. Keys have 32 bits. */
+/* These return a descriptor or -1. Loading frees the assembly. Keys have 32 bits. */
 int bpf_load_program(struct assembly *program, enum bpf_prog_type type);
+int bpf_load_iterator(struct assembly *program, uint32_t kernel_function);
 int bpf_create_map(enum bpf_map_type type, uint32_t value_size, uint32_t capacity);
 bool bpf_put(int map, uint32_t key, const void *value);
 void bpf_remove(int map, uint32_t key);

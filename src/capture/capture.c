@@ -159,6 +159,7 @@ static struct error *open_all(struct capture *capture, const struct perf_rights 
     } else {
         TRY(attach_threads(capture, notes));
     }
+    TRY(descriptors_open_overhearing(&capture->descriptors));
     /* With the sideband running first, nothing falls between it and this picture. */
     AUTO_VECTOR id_list processes = tracker_find_processes(&capture->tracker);
     VECTOR_EACH(pid, &processes)
@@ -169,6 +170,7 @@ static struct error *open_all(struct capture *capture, const struct perf_rights 
 struct error *capture_open(struct capture_plan *plan, const struct perf_rights *rights,
                            string_list *notes, struct capture **opened) {
     const struct target *target = &plan->target;
+    bool is_per_cpu = rights->whole_machine && !plan->follows_tasks;
     struct capture *capture = NEW(struct capture);
     capture->plan = plan;
     capture->rings.cpus = cpu_list_online();
@@ -177,15 +179,14 @@ struct error *capture_open(struct capture_plan *plan, const struct perf_rights *
     capture->tracker = (struct tracker){
         .target = target,
         .queue = queue_new(),
-        .admits_strangers =
-            target->is_everything || target->cgroup ||
-            (!rights->whole_machine && !target->ignores_children && !target->tids.count),
+        .admits_strangers = target->is_everything || target->cgroup ||
+                            (!is_per_cpu && !target->ignores_children && !target->tids.count),
     };
     capture->sampler = (struct sampler){
         .rings = &capture->rings,
         .descriptors = &capture->descriptors,
         .tracker = &capture->tracker,
-        .is_per_cpu = rights->whole_machine,
+        .is_per_cpu = is_per_cpu,
         .doorbell = -1,
     };
     struct error *error = open_all(capture, rights, notes);

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
+#include "capture/bpf.h"
 #include "capture/cpu_list.h"
 #include "capture/perf_open.h"
 
@@ -12,16 +13,17 @@ struct scope {
     int task; /* or a cgroup's descriptor, or -1 for all */
     unsigned long flags;
     bool inherits;
+    bool overhears; /* which sources it is for */
 };
 
 static struct error *explain(int number, const struct source *source) {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     if (number == EMFILE)
-        return error_new("without privilege, scorch needs two descriptors for each thread on each "
-                         "CPU, and the hard limit on open files is %llu: raise ulimit -n, or run "
-                         "scorch with sudo",
-                         (unsigned long long)files.rlim_cur);
+        return error_new("scorch needs several descriptors for each thread on each CPU, and the "
+                         "hard limit on open files is %llu: raise ulimit -n%s",
+                         (unsigned long long)files.rlim_cur,
+                         geteuid() ? ", or run scorch with sudo" : "");
     if (source && (number == ENOENT || number == EOPNOTSUPP))
         return error_new("this machine cannot sample %s; virtual machines often have no hardware "
                          "counters: scorch doctor lists what there is",
@@ -35,6 +37,17 @@ static struct perf_event_attr sideband_attributes(void) {
     attributes.comm = attributes.comm_exec = 1;
     attributes.task = 1;
     return attributes;
+}
+
+static struct error *connect_programs(const struct descriptors *descriptors,
+                                      const struct source *source, int file, uint32_t cpu) {
+    if ((source->output_map && !bpf_put(source->output_map, cpu, &file)) ||
+        (source->program && ioctl(file, PERF_EVENT_IOC_SET_BPF, source->program) != 0))
+        return explain(errno, source);
+    /* Tracepoints and probes refuse it, and do without. */
+    if (descriptors->sample_program >= 0 && !source->overhears)
+        ioctl(file, PERF_EVENT_IOC_SET_BPF, descriptors->sample_program);
+    return NULL;
 }
 
 static struct error *open_one(struct descriptors *descriptors, struct source *source,
@@ -55,10 +68,7 @@ static struct error *open_one(struct descriptors *descriptors, struct source *so
         return explain(errno, source);
     if (source)
         intmap_put(&descriptors->source_by_id, id, source);
-    /* Tracepoints and probes refuse it, and do without. */
-    if (source && descriptors->sample_program >= 0)
-        ioctl(file, PERF_EVENT_IOC_SET_BPF, descriptors->sample_program);
-    return NULL;
+    return source ? connect_programs(descriptors, source, file, rings->cpus.items[place]) : NULL;
 }
 
 static struct error *open_sideband(struct descriptors *descriptors, struct scope scope) {
@@ -72,10 +82,17 @@ static struct error *open_sources(struct descriptors *descriptors, struct scope 
     for (size_t place = 0; place < cpus->count; place++) {
         if (wanted->count && !id_list_has(wanted, cpus->items[place]))
             continue;
-        VECTOR_EACH(source, &descriptors->plan->sources)
-            TRY(open_one(descriptors, source, scope, place));
+        VECTOR_EACH(source, &descriptors->plan->sources) {
+            if (source->overhears == scope.overhears &&
+                (!source->cpus || id_list_has(source->cpus, cpus->items[place])))
+                TRY(open_one(descriptors, source, scope, place));
+        }
     }
     return NULL;
+}
+
+struct error *descriptors_open_overhearing(struct descriptors *descriptors) {
+    return open_sources(descriptors, (struct scope){.task = -1, .overhears = true});
 }
 
 struct error *descriptors_open_per_cpu(struct descriptors *descriptors) {

@@ -24,6 +24,8 @@ MUST_USE struct error *descriptors_open_per_cpu(struct descriptors *descriptors)
  * from one that is forbidden (EACCES). */
 MUST_USE struct error *descriptors_open_for_task(struct descriptors *descriptors, uint32_t tid,
                                                  bool is_sampled);
+/* The sources that the other two leave out. */
+MUST_USE struct error *descriptors_open_overhearing(struct descriptors *descriptors);
 void descriptors_enable(const struct descriptors *descriptors, bool enabled);
 
 struct event_totals {

@@ -10,6 +10,9 @@ library_sources += files(
   'rings.c',
   'sample_program.c',
   'sampler.c',
+  'sleeper.c',
   'stack_pages.c',
+  'task_state.c',
+  'tracefs.c',
   'tracker.c',
 )

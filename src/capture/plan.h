@@ -21,10 +21,18 @@ struct source {
     struct perf_event_attr attributes;
     const char *name;
     uint32_t rate; /* at most this many samples a second on a CPU; 0 if there is no bound */
+
+    const id_list *cpus; /* the only ones that have this event, or NULL */
+    /* Opened for every task of the machine. Samples outside the target come too, as foreign. */
+    bool overhears;
+    /* BPF descriptors, or 0: a program to attach, and an array to enter each CPU's event in. */
+    int program, output_map;
 };
 
 struct capture_plan {
     struct target target;
     VECTOR(struct source) sources;
     bool extends_stacks; /* copy what lies beyond the dump too, where the kernel allows it */
+    /* Events are per thread even with privilege, because others would pay for per-CPU ones. */
+    bool follows_tasks;
 };

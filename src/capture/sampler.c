@@ -35,12 +35,15 @@ static void handle_sample(struct sampler *sampler, size_t place,
     const struct descriptors *descriptors = sampler->descriptors;
     const struct source *source = intmap_get(&descriptors->source_by_id, record_sample_id(record));
     struct event event;
-    if (!source || !record_decode(record, &source->attributes, &event) ||
-        !tracker_wants_sample(sampler->tracker, &event))
+    if (!source || !record_decode(record, &source->attributes, &event))
+        return;
+    if (source->overhears)
+        tracker_overhear(sampler->tracker, &event);
+    else if (!tracker_wants_sample(sampler->tracker, &event))
         return;
     event.source = source - descriptors->plan->sources.items;
     struct rings *rings = sampler->rings;
-    if (rings->role_count > RING_STACK_PAGES)
+    if (rings->role_count > RING_STACK_PAGES && !source->overhears)
         stack_pages_attach(&rings->items[rings_index(rings, RING_STACK_PAGES, place)], &event,
                            &sampler->stack);
     tracker_pass(sampler->tracker, &event);
@@ -144,6 +147,9 @@ static bool wait_for_work(struct sampler *sampler, uint64_t timeout, bool heeds_
         [RING_SAMPLES] = !sampler->rate || sampler->prompt_until > clock_now(),
         [RING_STACK_PAGES] = true,
     };
+    /* A wake-up for each of unboundedly many samples would be a flood of its own. */
+    if (!sampler->rate && sampler->prompt_until > clock_now())
+        timeout = MIN(timeout, MILLISECOND);
     size_t count = rings->role_count * rings->cpus.count;
     AUTO(free) struct pollfd *files = xcalloc(count + 1, sizeof(*files));
     for (size_t at = 0; at < count; at++)

@@ -81,6 +81,8 @@ void tracker_adopt(struct tracker *tracker, uint32_t pid) {
             member->may_have_gone = status.state == 'Z';
     }
     procfs_each_mapping(pid, pass_map, tracker);
+    queue_push(tracker->queue,
+               &(struct event){.kind = EVENT_FOUND, .pid = pid, .tid = pid, .time = clock_now()});
 }
 
 /* Appends the descendants of `found` to it. */
@@ -162,6 +164,14 @@ bool tracker_wants_sample(struct tracker *tracker, const struct event *event) {
            (!member->is_partial || id_list_has(&tracker->target->tids, event->tid));
 }
 
+void tracker_overhear(struct tracker *tracker, struct event *event) {
+    const struct member *member = intmap_get(&tracker->members, event->pid);
+    const struct sample *all = &event->sample;
+    if (!member || member->awaits_exec)
+        event->sample = (struct sample){
+            .is_foreign = true, .kernel = all->kernel, .raw = all->raw, .raw_size = all->raw_size};
+}
+
 /* Whether the new process belongs to the target. */
 static bool follow_fork(struct tracker *tracker, const struct event *event) {
     const struct member *parent = find_member(tracker, event->parent.pid);
@@ -179,7 +189,7 @@ static bool follow_fork(struct tracker *tracker, const struct event *event) {
 }
 
 static void pass_sample(struct tracker *tracker, struct event *event) {
-    if (!event->pid)
+    if (!event->pid && !event->sample.is_foreign)
         event->sample = (struct sample){.period = event->sample.period};
     tracker->dropped_samples += !queue_push(tracker->queue, event);
 }

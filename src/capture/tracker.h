@@ -35,6 +35,8 @@ void tracker_adopt(struct tracker *tracker, uint32_t pid);
 void tracker_recover(struct tracker *tracker);
 
 bool tracker_wants_sample(struct tracker *tracker, const struct event *event);
+/* Wants any sample, but makes it foreign unless it is a member's. */
+void tracker_overhear(struct tracker *tracker, struct event *event);
 /* Takes a sample that it wants, or any other event of a task. */
 void tracker_pass(struct tracker *tracker, struct event *event);
 

@@ -16,6 +16,7 @@ enum event_kind {
     EVENT_LOST,     /* the ring was full */
     EVENT_THROTTLE, /* the kernel began or ceased to hold an event back */
     /* Made by the sampler. */
+    EVENT_FOUND,  /* a running process's names and mappings have all been told */
     EVENT_GONE,   /* nothing more will come from this process */
     EVENT_RETIRE, /* nothing maps or counts this image any more */
     EVENT_CUT,    /* a window of the recording ends here */
@@ -36,6 +37,8 @@ struct sample {
     bool in_kernel;
     bool is_32_bit;
     bool was_shortened; /* part of `stack` was dropped under pressure */
+    bool is_foreign;    /* from outside the target: it has only `kernel` and `raw` */
+    bool has_only_sp;   /* of `registers`, nothing but sp and pc is known */
     struct call_chain kernel, user;
     const uint64_t *registers; /* the user's, in perf's order; NULL if the task has none */
     const uint8_t *stack;      /* memory from the user's stack pointer upwards */

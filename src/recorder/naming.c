@@ -18,6 +18,7 @@ struct placement {
     uint32_t outermost_home; /* of the first of them */
     uint8_t end;             /* enum stack_end */
     bool is_joined;
+    bool is_waker; /* past MARKER_WAKER, where a second stack follows from its leaf outwards */
 };
 
 struct naming {
@@ -108,6 +109,17 @@ static string_id name_of_node(const struct profile *profile, uint32_t node) {
     return profile->frames.items[profile->nodes.items[node].frame].name;
 }
 
+static struct placement place_waker(struct naming *naming, struct placement placement,
+                                    const struct expansion *expansion) {
+    struct profile *profile = naming->profile;
+    for (uint32_t at = expansion->count; at-- > 0;) {
+        struct frame frame = profile->frames.items[naming->frames.items[expansion->first + at]];
+        frame.kind = frame.kind == FRAME_MARKER ? FRAME_MARKER : FRAME_WAKER;
+        placement.node = profile_node(profile, placement.node, profile_frame(profile, &frame));
+    }
+    return placement;
+}
+
 static struct placement place(struct naming *naming, struct stack_node raw) {
     struct profile *profile = naming->profile;
     const struct frame *frame = &naming->tally->raw->frames.items[raw.frame];
@@ -123,8 +135,12 @@ static struct placement place(struct naming *naming, struct stack_node raw) {
     const struct expansion *expansion = &naming->expansions[raw.frame];
     if (!expansion->count)
         return placement;
+    if (placement.is_waker)
+        return place_waker(naming, placement, expansion);
     const uint32_t *frames = &naming->frames.items[expansion->first];
     string_id name = profile->frames.items[frames[0]].name;
+    placement.is_waker =
+        frame->kind == FRAME_MARKER && strcmp(profile_text(profile, name), MARKER_WAKER) == 0;
     if (placement.end != END_ROOT &&
         starts_a_thread(profile_text(profile, name), placement.depth)) {
         placement.end = END_ROOT;

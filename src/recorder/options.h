@@ -16,6 +16,13 @@ struct call_graph {
     uint32_t dump_size; /* if the user chose one */
 };
 
+/* Each belongs to some values of `event`. */
+struct event_options {
+    uint64_t min_block; /* nanoseconds */
+    bool shows_wakers;
+    bool counts_alloc_calls;
+};
+
 struct record_options {
     struct target target;
     /* Launched, and profiled if there is no other target. Ends with NULL. */
@@ -23,6 +30,7 @@ struct record_options {
     const sigset_t *command_signal_mask; /* or NULL for our own */
 
     const char *event;
+    struct event_options of_event;
     uint64_t frequency, period;
     struct call_graph call_graph;
     bool never_joins;

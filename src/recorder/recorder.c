@@ -122,7 +122,7 @@ static struct error *prepare(struct recorder *recorder) {
     const struct record_options *options = recorder->options;
     struct worker *worker = &recorder->worker;
     struct perf_rights rights;
-    TRY(meter_find(options->event, &worker->meter));
+    TRY(meter_find(options, &worker->meter));
     TRY(perf_probe_rights(&rights));
     TRY(prepare_target(recorder));
     recorder->plan.extends_stacks = call_graph_extends_stacks(&options->call_graph);

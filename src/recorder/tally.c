@@ -37,7 +37,7 @@ static uint64_t memory_limit(const struct tally *tally) {
 }
 
 /* An item costs its own bytes, its index, and its copies while it is named and written. */
-static bool is_full(const struct tally *tally) {
+bool tally_is_full(const struct tally *tally) {
     enum { NODE_COST = 96, ITEM_COST = 256 };
     const struct profile *raw = tally->raw;
     size_t items = raw->frames.count + raw->origins.count + raw->counts.count + tally->stacks.count;
@@ -120,7 +120,7 @@ uint32_t tally_stack(struct tally *tally, const struct stack *stack,
     struct known_stack known = identify(tally, stack, serial);
     uint32_t id = table_find(&tally->stacks, &known, sizeof(known.hash));
     if (id == TABLE_MISSING) {
-        if (is_full(tally)) {
+        if (tally_is_full(tally)) {
             known = (struct known_stack){.node = overflow_node(tally)};
         } else {
             known.node = end_node(tally, stack->end);
@@ -147,7 +147,7 @@ uint32_t tally_origin(struct tally *tally, struct process *process, struct threa
     if (process && thread->origin_tally == tally->serial && !(wanted & BY_CPU))
         return thread->origin;
 
-    wanted = is_full(tally) ? 0 : wanted;
+    wanted = tally_is_full(tally) ? 0 : wanted;
     struct origin origin = {.process = profile_string(raw, process ? process->name : OUTSIDE_NAME)};
     if (wanted & BY_CPU)
         origin.cpu_plus_one = cpu + 1;
@@ -170,7 +170,7 @@ void tally_add(struct tally *tally, uint32_t origin, uint32_t node, uint64_t wei
                uint64_t time) {
     struct profile *raw = tally->raw;
     struct count count = {.origin = origin, .node = node};
-    if (is_full(tally) &&
+    if (tally_is_full(tally) &&
         table_find(&raw->counts, &count, offsetof(struct count, weight)) == TABLE_MISSING)
         node = overflow_node(tally);
     if (raw->timeline.count * sizeof(struct moment) > memory_limit(tally) / 2) {

@@ -48,6 +48,8 @@ struct tally *tally_new(const struct record_options *options, uint32_t serial, u
 void tally_free(struct tally *tally);
 DEFINE_AUTO(struct tally *, tally_free)
 
+/* At the memory limit, from where new stacks go under MARKER_OVERFLOW. */
+bool tally_is_full(const struct tally *tally);
 /* Counts a sample's stack and returns its node, which has no weight until tally_add. */
 uint32_t tally_stack(struct tally *tally, const struct stack *stack, const struct process *process);
 /* A marker frame on top of a stack. */

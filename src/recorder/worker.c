@@ -113,7 +113,7 @@ struct tally *worker_apply(struct worker *worker, const struct event *event) {
         prepare_parent(worker, event);
         break;
     case EVENT_SAMPLE:
-        if (!event->pid && !worker->has_outside)
+        if (!event->pid && !worker->has_outside && !event->sample.is_foreign)
             return NULL;
         break;
     default:

@@ -8,6 +8,8 @@
 
 void walk_start(struct walk *walk, const struct sample *sample) {
     arch_registers_from_perf(sample->registers, &walk->registers);
+    if (sample->has_only_sp)
+        walk->registers.known = BIT(REGISTER_SP);
     walk->is_exact = true;
     walk->slot_depth = 0;
     walk->memory = (struct stack_memory){walk_sp(walk), sample->stack_size, sample->stack};

@@ -1,5 +1,6 @@
 cli_sources += files(
   'closing.c',
+  'event_flags.c',
   'interrupts.c',
   'progress.c',
   'record.c',

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "capture/cpu_list.h"
+#include "cli/record/event_flags.h"
 #include "process/cgroup.h"
 #include "recorder/call_graph.h"
 
@@ -65,7 +66,8 @@ static const struct flag target_flags[] = {
 };
 
 static const struct flag recording_flags[] = {
-    {'e', "event", "EVENT", "what to measure; default: cpu", flag_text, OPTION(event)},
+    {'e', "event", "EVENT", "what to measure: cpu (default), or one of the events below", flag_text,
+     OPTION(event)},
     {'F', "freq", "HZ", "samples a second on each CPU; default: 99", flag_count, OPTION(frequency)},
     {'c', "count", "N", "one sample every N events", flag_count, OPTION(period)},
     {0, "call-graph", "HOW", "auto (default: chosen frame by frame), fp, dwarf[,BYTES] or lbr",
@@ -122,9 +124,13 @@ static struct error *check_target(struct target *target, bool has_command) {
 struct error *request_parse(struct request *request, int argc, char **argv) {
     request->outputs = outputs_new();
     const struct flag_group groups[] = {
-        {"Target", target_flags, request},    {"Recording", recording_flags, request},
-        outputs_file_flags(request->outputs), outputs_shape_flags(request->outputs),
-        outputs_draw_flags(request->outputs), {0},
+        {"Target", target_flags, request},
+        {"Recording", recording_flags, request},
+        event_flags(&request->options.of_event),
+        outputs_file_flags(request->outputs),
+        outputs_shape_flags(request->outputs),
+        outputs_draw_flags(request->outputs),
+        {0},
     };
     const struct syntax syntax = {
         .usage = usage,

@@ -1,6 +1,4 @@
 /* Time on the CPU, by the kernel's timer, which works in virtual machines too. */
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "recorder/call_graph.h"
 #include "recorder/worker.h"
@@ -13,16 +11,6 @@ struct cpu {
     struct perf_rights rights;
     bool has_few_tasks; /* so that being idle is worth a remark */
 };
-
-static struct error *check_frequency(uint64_t frequency) {
-    /* The timer takes no shorter period than 10 microseconds. */
-    long highest = MIN(procfs_kernel_setting("perf_event_max_sample_rate", 100000), 100000);
-    if (frequency > (uint64_t)highest)
-        return error_new("%" PRIu64 " Hz is above the kernel's limit, "
-                         "kernel.perf_event_max_sample_rate: pass -F %ld or less",
-                         frequency, highest);
-    return NULL;
-}
 
 /* Branch records come with a hardware event only. */
 static struct error *use_cycles(struct source *source) {
@@ -45,10 +33,8 @@ static struct error *use_cycles(struct source *source) {
 
 static struct error *open_cpu(const struct meter_setup *setup, void **state) {
     const struct record_options *options = setup->options;
-    if (options->period)
-        return error_usage("-c counts events; for CPU time, pass a frequency with -F");
-    uint64_t frequency = options->frequency ?: DEFAULT_FREQUENCY;
-    TRY(check_frequency(frequency));
+    uint32_t frequency;
+    TRY(meter_frequency(options, &frequency));
     struct source source = {
         .name = "cpu-clock",
         .rate = frequency,

@@ -1,1 +1,1 @@
-library_sources += files('cpu.c', 'meters.c')
+library_sources += files('cpu.c', 'meters.c', 'thread_time.c', 'waiting.c', 'wakeups.c')

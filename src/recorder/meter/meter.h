@@ -27,6 +27,19 @@ struct meter {
     void (*close)(void *state);
 };
 
-extern const struct meter cpu_meter;
+extern const struct meter cpu_meter, waiting_meter, heap_meter, counter_meter;
 
-MUST_USE struct error *meter_find(const char *event, const struct meter **meter);
+/* Also refuses the options that do not go with the event. */
+MUST_USE struct error *meter_find(const struct record_options *options, const struct meter **meter);
+
+/* For meters. */
+
+/* What a source of unbounded rate must sample. Its dump is smaller than a CPU sample's, since the
+ * ring spends the whole size on each. */
+void meter_request_stacks(const struct call_graph *call_graph, uint32_t usual_dump,
+                          struct perf_event_attr *attributes);
+/* The samples a second that -F asks for, or the default. */
+MUST_USE struct error *meter_frequency(const struct record_options *options, uint32_t *frequency);
+/* Names what a profile of anything but CPU samples shows. */
+void meter_label(struct profile *profile, const char *event, const char *unit, const char *title,
+                 const char *palette);

@@ -1,8 +1,69 @@
+#include <inttypes.h>
+
+#include "recorder/call_graph.h"
 #include "recorder/meter/meter.h"
 
-struct error *meter_find(const char *event, const struct meter **meter) {
-    if (event && strcmp(event, "cpu") != 0)
-        return error_usage("there is no event %s", event);
-    *meter = &cpu_meter;
+static const struct meter *meter_of(const char *event) {
+    static const struct {
+        const char *event;
+        const struct meter *meter;
+    } meters[] = {
+        {"cpu", &cpu_meter},        {"cpu-clock", &cpu_meter}, {"task-clock", &cpu_meter},
+        {"offcpu", &waiting_meter}, {"wall", &waiting_meter},
+    };
+    for (size_t at = 0; at < ARRAY_LENGTH(meters); at++) {
+        if (strcmp(event, meters[at].event) == 0)
+            return meters[at].meter;
+    }
     return NULL;
+}
+
+struct error *meter_find(const struct record_options *options, const struct meter **found) {
+    const char *event = options->event ?: "cpu";
+    const struct meter *meter = *found = meter_of(event);
+    if (!meter)
+        return error_usage("there is no event %s", event);
+    bool has_timer = meter == &cpu_meter || strcmp(event, "wall") == 0;
+    if (options->period && has_timer)
+        return error_usage("-c counts events; for CPU time, pass a frequency with -F");
+    if ((options->period || options->frequency) && !has_timer)
+        return error_usage("-e %s records every event, so -c and -F do not go with it", event);
+    if (options->period && options->frequency)
+        return error_usage("-c and -F each say how often to sample: pass one");
+    if ((options->of_event.min_block || options->of_event.shows_wakers) && meter != &waiting_meter)
+        return error_usage("--min-block and --wakers go with -e offcpu or -e wall");
+    if (options->of_event.counts_alloc_calls)
+        return error_usage("--alloc-calls goes with -e alloc or -e leak");
+    if (options->call_graph.method == UNWIND_LBR && meter != &cpu_meter)
+        return error_usage("--call-graph lbr goes with -e cpu only");
+    return NULL;
+}
+
+void meter_request_stacks(const struct call_graph *call_graph, uint32_t usual_dump,
+                          struct perf_event_attr *attributes) {
+    call_graph_request(call_graph, attributes);
+    if (!call_graph->dump_size)
+        attributes->sample_stack_user = MIN(attributes->sample_stack_user, usual_dump);
+}
+
+struct error *meter_frequency(const struct record_options *options, uint32_t *frequency) {
+    uint64_t wanted = options->frequency ?: DEFAULT_FREQUENCY;
+    /* The timer takes no shorter period than 10 microseconds. */
+    long highest = MIN(procfs_kernel_setting("perf_event_max_sample_rate", 100000), 100000);
+    *frequency = wanted;
+    if (wanted > (uint64_t)highest)
+        return error_new("%" PRIu64 " Hz is above the kernel's limit, "
+                         "kernel.perf_event_max_sample_rate: pass -F %ld or less",
+                         wanted, highest);
+    return NULL;
+}
+
+void meter_label(struct profile *profile, const char *event, const char *unit, const char *title,
+                 const char *palette) {
+    profile->event = profile_string(profile, event);
+    profile->unit = profile_string(profile, unit);
+    profile->title = profile_string(profile, title);
+    profile->palette = profile_string(profile, palette);
+    /* These samples do not stand for CPU time, so they cover no share of it. */
+    profile->summary.cpu_time_ns = 0;
 }

@@ -1,0 +1,85 @@
+#include "capture/sleeper.h"
+
+#include <asm/perf_regs.h>
+
+#include "base/clock.h"
+#include "process/process.h"
+#include "process/procfs.h"
+
+/* What lies beyond is joined, as for any sample. */
+#define STACK_COPY ((size_t)64 << 10)
+
+#ifdef __x86_64__
+enum { PERF_SP = PERF_REG_X86_SP, PERF_PC = PERF_REG_X86_IP };
+
+static void put_in_perf_order(const saved_registers *saved, uint64_t *into) {
+    const uint64_t values[] = {saved->rax, saved->rbx, saved->rcx, saved->rdx, saved->rsi,
+                               saved->rdi, saved->rbp, saved->rsp, saved->rip, saved->r8,
+                               saved->r9,  saved->r10, saved->r11, saved->r12, saved->r13,
+                               saved->r14, saved->r15};
+    memcpy(into, values, sizeof(values));
+}
+#else
+enum { PERF_SP = PERF_REG_ARM64_SP, PERF_PC = PERF_REG_ARM64_PC };
+
+static void put_in_perf_order(const saved_registers *saved, uint64_t *into) {
+    memcpy(into, saved, sizeof(*saved));
+}
+#endif
+
+/* The file is "running", or numbers that end in these two. Both are 0 for a kernel thread. */
+static bool read_sp_and_pc(uint32_t tid, uint64_t *sp, uint64_t *pc) {
+    AUTO(free) char *text = procfs_read(tid, "syscall");
+    uint64_t *const fields[] = {pc, sp};
+    for (size_t at = 0; at < ARRAY_LENGTH(fields); at++) {
+        char *space = text ? strrchr(text, ' ') : NULL;
+        if (!space)
+            return false;
+        *fields[at] = strtoull(space, NULL, 16);
+        *space = '\0';
+    }
+    return true;
+}
+
+static bool read_state(struct sleeper_reader *reader, uint32_t tid) {
+    if (!reader->has_tried_program)
+        reader->program = task_state_load_program();
+    reader->has_tried_program = true;
+    return reader->program >= 0 && task_state_read(reader->program, tid, &reader->state);
+}
+
+bool sleeper_sample(struct sleeper_reader *reader, uint32_t pid, uint32_t tid,
+                    struct event *event) {
+    uint64_t sp, pc, *registers = reader->registers;
+    if (!read_sp_and_pc(tid, &sp, &pc))
+        return false;
+    *event = (struct event){.kind = EVENT_SAMPLE, .pid = pid, .tid = tid};
+    struct sample *sample = &event->sample;
+    sample->in_kernel = true;
+    bool has_state = read_state(reader, tid);
+    if (has_state) {
+        put_in_perf_order(&reader->state.registers, registers);
+        /* Before Linux 6.1, the iterator starts with some other task. */
+        has_state = !pc || (registers[PERF_SP] == sp && registers[PERF_PC] == pc);
+    }
+    if (has_state)
+        sample->kernel = (struct call_chain){reader->state.kernel,
+                                             reader->state.kernel_bytes / sizeof(uint64_t)};
+    if (pc) {
+        registers[PERF_SP] = sp;
+        registers[PERF_PC] = pc;
+        sample->registers = registers;
+        sample->has_only_sp = !has_state;
+        vector_reserve(&reader->stack, STACK_COPY);
+        sample->stack = (const uint8_t *)reader->stack.items;
+        sample->stack_size = task_read_memory(tid, sp, reader->stack.items, STACK_COPY);
+    }
+    event->time = clock_now();
+    return true;
+}
+
+void sleeper_reader_free(struct sleeper_reader *reader) {
+    if (reader->has_tried_program)
+        auto_close(&reader->program);
+    vector_free(&reader->stack);
+}

@@ -1,0 +1,17 @@
+#include "cli/record/event_flags.h"
+
+static const struct flag flags[] = {
+    {0, "min-block", "TIME", "offcpu, wall: leave out the stacks of shorter waits, such as 1ms",
+     flag_duration, offsetof(struct event_options, min_block)},
+    {0, "wakers", NULL, "offcpu, wall: put the stack that ended each wait on top of it",
+     flag_switch, offsetof(struct event_options, shows_wakers)},
+    {0, "alloc-calls", NULL, "alloc, leak: count allocations instead of bytes", flag_switch,
+     offsetof(struct event_options, counts_alloc_calls)},
+    {0},
+};
+
+struct flag_group event_flags(struct event_options *options) {
+    return (struct flag_group){"Events (offcpu, wall, alloc, leak, page-faults, cycles, "
+                               "SUBSYSTEM:TRACEPOINT, uprobe:FILE:SYMBOL)",
+                               flags, options};
+}

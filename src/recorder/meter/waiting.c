@@ -1,0 +1,232 @@
+/* -e offcpu and -e wall: time off the CPU, alone or with the time on it. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "capture/cpu_list.h"
+#include "recorder/meter/thread_time.h"
+#include "recorder/meter/wakeups.h"
+
+/* Deeper stacks are copied by the sample program, or joined. */
+#define USUAL_DUMP 8192
+
+enum { SOURCE_SWITCHES };
+
+struct waiting {
+    const struct target *target;
+    bool shows_wakers;
+    uint32_t timer_source; /* 0 if there is none */
+    struct thread_times times;
+    struct wakeups wakeups;
+    char *caveat; /* or NULL */
+};
+
+static struct source software_source(const struct meter_setup *setup, const char *name,
+                                     enum perf_sw_ids id) {
+    struct source source = {
+        .name = name,
+        .attributes = {.type = PERF_TYPE_SOFTWARE, .config = id, .sample_period = 1},
+    };
+    meter_request_stacks(&setup->options->call_graph, USUAL_DUMP, &source.attributes);
+    return source;
+}
+
+static struct error *add_timer(const struct meter_setup *setup, struct waiting *waiting) {
+    uint32_t frequency;
+    TRY(meter_frequency(setup->options, &frequency));
+    struct source timer = software_source(setup, "cpu-clock", PERF_COUNT_SW_CPU_CLOCK);
+    timer.attributes.sample_period = SECOND / frequency;
+    timer.attributes.exclude_idle = 1;
+    waiting->timer_source = setup->plan->sources.count;
+    vector_push(&setup->plan->sources, timer);
+    return NULL;
+}
+
+static struct error *open_waiting(const struct meter_setup *setup, void **state) {
+    const struct record_options *options = setup->options;
+    if (options->target.cpus.count)
+        return error_usage("a waiting thread is on no CPU, so -C does not go with -e %s",
+                           options->event);
+    /* Without this right the event opens, and stays silent. */
+    if (!setup->rights->kernel)
+        return perf_needs_privilege("sampling context switches, for -e offcpu and -e wall,", 1);
+    struct waiting *waiting = *state = NEW(struct waiting);
+    waiting->target = &setup->plan->target;
+    waiting->shows_wakers = options->of_event.shows_wakers;
+    waiting->times.counts_cpu = strcmp(options->event, "wall") == 0;
+    waiting->times.min_block = options->of_event.min_block;
+
+    struct source switches =
+        software_source(setup, "context-switches", PERF_COUNT_SW_CONTEXT_SWITCHES);
+    switches.attributes.context_switch = 1;
+    vector_push(&setup->plan->sources, switches);
+    if (waiting->times.counts_cpu)
+        TRY(add_timer(setup, waiting));
+    AUTO(error_free) struct error *error = wakeups_open(&waiting->wakeups, setup, USUAL_DUMP);
+    if (error && waiting->shows_wakers)
+        return error_wrap(TAKE(error), "--wakers");
+    if (error)
+        waiting->caveat = xasprintf("waiting for a CPU after a wake-up counts as blocked, since %s",
+                                    error->message);
+    return NULL;
+}
+
+/* With -t, the other threads of the process are known but not sampled. */
+static bool is_sampled(const struct target *target, const struct process *process, uint32_t tid) {
+    if (!process || id_list_has(&target->tids, tid) || id_list_has(&target->pids, process->pid))
+        return true;
+    VECTOR_EACH(chosen, &target->tids) {
+        if (intmap_get(&process->threads, *chosen))
+            return false;
+    }
+    return true;
+}
+
+static void begin_found(struct waiting *waiting, struct worker *worker, const struct event *event) {
+    const struct process *process = intmap_get(&worker->processes.by_pid, event->pid);
+    AUTO_VECTOR id_list tids = procfs_threads(event->pid);
+    VECTOR_EACH(tid, &tids) {
+        struct task_status status;
+        const struct thread *known = process ? intmap_get(&process->threads, *tid) : NULL;
+        if (!known || known->has_exited || intmap_get(&waiting->times.by_tid, *tid) ||
+            !is_sampled(waiting->target, process, *tid) ||
+            !procfs_task_status(event->pid, *tid, &status) || status.state == 'Z')
+            continue;
+        struct event found = {.pid = event->pid, .tid = *tid, .time = event->time};
+        thread_time_inspect(&waiting->times, worker,
+                            thread_time_begin(&waiting->times, worker, &found, PHASE_UNKNOWN));
+    }
+}
+
+static void begin_forked(struct waiting *waiting, struct worker *worker,
+                         const struct event *event) {
+    if (!is_sampled(waiting->target, intmap_get(&worker->processes.by_pid, event->pid), event->tid))
+        return;
+    if (event->time >= worker->tally->start)
+        thread_time_begin(&waiting->times, worker, event, PHASE_RUNNABLE)->wait_node =
+            tally_marker(worker->tally, ROOT_NODE, MARKER_STARTING);
+    else if (!intmap_get(&waiting->times.by_tid, event->tid))
+        thread_time_begin(&waiting->times, worker, event, PHASE_UNKNOWN);
+}
+
+/* For the threads that end with no exit of their own: one that calls exec takes its leader's id,
+ * and an exit's record may be lost. */
+static void end_process(struct waiting *waiting, struct worker *worker, const struct event *event) {
+    const struct process *process = intmap_get(&worker->processes.by_pid, event->pid);
+    if (!process)
+        return;
+    AUTO_VECTOR id_list tids = {0};
+    INTMAP_EACH(entry, &process->threads)
+        vector_push(&tids, entry->key);
+    VECTOR_EACH(tid, &tids) {
+        struct thread_time *thread = intmap_get(&waiting->times.by_tid, *tid);
+        if (thread && thread->pid == event->pid)
+            thread_time_end(&waiting->times, worker, thread, event->time);
+    }
+}
+
+static void observe_wakeup(struct waiting *waiting, struct worker *worker,
+                           const struct event *event) {
+    struct thread_time *thread =
+        intmap_get(&waiting->times.by_tid, wakeups_observe(&waiting->wakeups, event));
+    uint32_t blocked = thread ? thread_time_woken(&waiting->times, worker, thread, event) : 0;
+    if (blocked && waiting->shows_wakers)
+        thread->woken_node = wakeups_append_waker(&waiting->wakeups, worker, event, blocked);
+}
+
+static void observe_thread(struct waiting *waiting, struct worker *worker,
+                           const struct event *event) {
+    struct thread_times *times = &waiting->times;
+    struct thread_time *thread = intmap_get(&times->by_tid, event->tid);
+    if (!thread)
+        return;
+    if (event->kind == EVENT_EXIT)
+        thread_time_end(times, worker, thread, event->time);
+    else if (event->kind == EVENT_SWITCH)
+        thread_time_switched(times, worker, thread, event);
+    else if (event->source == SOURCE_SWITCHES)
+        thread_time_leaving(times, worker, thread, event);
+    else
+        thread_time_sampled(times, worker, thread, event);
+}
+
+static void observe(void *state, struct worker *worker, const struct event *event) {
+    struct waiting *waiting = state;
+    bool is_sample = event->kind == EVENT_SAMPLE;
+    if (is_sample && event->source != SOURCE_SWITCHES && event->source != waiting->timer_source) {
+        observe_wakeup(waiting, worker, event);
+    } else if (is_sample || event->kind == EVENT_SWITCH || event->kind == EVENT_EXIT) {
+        observe_thread(waiting, worker, event);
+    } else if (event->kind == EVENT_FOUND) {
+        begin_found(waiting, worker, event);
+    } else if (event->kind == EVENT_FORK) {
+        begin_forked(waiting, worker, event);
+    } else if (event->kind == EVENT_GONE) {
+        end_process(waiting, worker, event);
+    } else if (event->kind == EVENT_NAME && event->name.is_exec) {
+        end_process(waiting, worker, event);
+        thread_time_begin(&waiting->times, worker, event, PHASE_RUNNING);
+    }
+}
+
+static void cut(void *state, struct worker *worker, struct tally *next, const struct event *event) {
+    struct waiting *waiting = state;
+    thread_times_cut(&waiting->times, worker, event->cut.is_last ? NULL : next, event->time);
+}
+
+static int by_time(const void *left, const void *right) {
+    return COMPARE(((const struct moment *)left)->offset_ns,
+                   ((const struct moment *)right)->offset_ns);
+}
+
+static uint64_t weight_under(const struct profile *profile, const char *leaf) {
+    uint64_t weight = 0;
+    VECTOR_EACH(count, &profile->counts) {
+        const struct frame *frame = &profile->frames.items[profile->nodes.items[count->node].frame];
+        if (frame->kind == FRAME_MARKER && strcmp(profile_text(profile, frame->name), leaf) == 0)
+            weight += count->weight;
+    }
+    return weight;
+}
+
+static void describe(const void *state, struct profile *profile) {
+    const struct waiting *waiting = state;
+    struct summary *summary = &profile->summary;
+    if (waiting->times.counts_cpu)
+        meter_label(profile, "wall", "microseconds", "Wall-clock flame graph", "wall");
+    else if (waiting->shows_wakers)
+        meter_label(profile, "offcpu", "microseconds", "Off-CPU and waker flame graph", "chain");
+    else
+        meter_label(profile, "offcpu", "microseconds", "Off-CPU flame graph", "io");
+    /* A wait is charged when it ends, at the times that it lasted. */
+    vector_sort(&profile->timeline, by_time);
+
+    double total = (double)profile_total(profile);
+    if (summary->lost)
+        vector_push(&summary->notes,
+                    xasprintf("this graph is lossy: %s scheduler events were dropped, so %.1f%% of "
+                              "the time is under " MARKER_LOST " and some more may be under the "
+                              "wrong stack: profile fewer threads, or pass --call-graph dwarf,2048",
+                              text_grouped(summary->lost).text,
+                              100 * (double)weight_under(profile, MARKER_LOST) / MAX(total, 1)));
+    if (waiting->caveat)
+        vector_push(&summary->notes, xstrdup(waiting->caveat));
+    if (!total)
+        vector_push(&summary->notes, xstrdup(waiting->times.min_block
+                                                 ? "no wait was as long as --min-block"
+                                                 : "the target never left the CPU: try -e cpu"));
+}
+
+static void close_waiting(void *state) {
+    struct waiting *waiting = state;
+    thread_times_free(&waiting->times);
+    wakeups_free(&waiting->wakeups);
+    free(waiting->caveat);
+    free(waiting);
+}
+
+const struct meter waiting_meter = {
+    .open = open_waiting,
+    .observe = observe,
+    .cut = cut,
+    .describe = describe,
+    .close = close_waiting,
+};

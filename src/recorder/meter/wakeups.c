@@ -1,0 +1,131 @@
+#include "recorder/meter/wakeups.h"
+
+#include "base/cursor.h"
+#include "capture/tracefs.h"
+#include "unwind/chain.h"
+
+#define WAKING "sched:sched_waking"
+#define SWITCH "sched:sched_switch"
+/* The fields that every tracepoint starts with. */
+enum { FLAGS_OFFSET = 2, TID_OFFSET = 4 };
+enum { IN_HARD_INTERRUPT = 0x08, IN_SOFT_INTERRUPT = 0x10, IN_NMI = 0x40 };
+
+static struct error *add_source(struct capture_plan *plan, int tracefs, struct source source,
+                                uint32_t *index) {
+    source.attributes.sample_period = 1;
+    source.attributes.sample_type |= PERF_SAMPLE_RAW;
+    if (!tracefs_select(tracefs, source.name, &source.attributes))
+        return error_new("this kernel has no tracepoint %s", source.name);
+    *index = plan->sources.count;
+    vector_push(&plan->sources, source);
+    return NULL;
+}
+
+struct error *wakeups_open(struct wakeups *wakeups, const struct meter_setup *setup,
+                           uint32_t usual_dump) {
+    static const char what[] = "seeing wake-ups";
+    if (!setup->rights->whole_machine)
+        return perf_needs_privilege(what, 0);
+    AUTO(close) int tracefs = -1;
+    TRY(tracefs_open(what, &tracefs));
+    /* A tracepoint's fields are for the privileged alone. */
+    struct perf_event_attr trial = perf_dummy_attributes();
+    trial.sample_type |= PERF_SAMPLE_RAW;
+    trial.disabled = 1;
+    if (geteuid() && tracefs_select(tracefs, WAKING, &trial)) {
+        AUTO(close) int event = perf_open(&trial, -1, 0, 0);
+        if (event < 0)
+            return perf_needs_privilege(what, -1);
+    }
+
+    struct source waking = {.name = WAKING, .overhears = true};
+    if (setup->options->of_event.shows_wakers)
+        meter_request_stacks(&setup->options->call_graph, usual_dump, &waking.attributes);
+    wakeups->wakee_offset = tracefs_field_offset(tracefs, WAKING, "pid");
+    TRY(add_source(setup->plan, tracefs, waking, &wakeups->waking_source));
+    if (procfs_in_first_pid_namespace())
+        return NULL;
+    return add_source(setup->plan, tracefs, (struct source){.name = SWITCH},
+                      &wakeups->switch_source);
+}
+
+void wakeups_free(struct wakeups *wakeups) {
+    intmap_free(&wakeups->own_tids);
+    intmap_free(&wakeups->foreign_names);
+    vector_free(&wakeups->kernel_stack.steps);
+}
+
+static struct cursor field_at(const struct event *event, int offset) {
+    return cursor_at(cursor_over(event->sample.raw, event->sample.raw_size), offset);
+}
+
+uint32_t wakeups_observe(struct wakeups *wakeups, const struct event *event) {
+    enum { THREADS_REMEMBERED = 1 << 18 };
+    bool is_switch = event->source == wakeups->switch_source;
+    struct cursor field = field_at(event, is_switch ? TID_OFFSET : wakeups->wakee_offset);
+    uint32_t tid = cursor_u32(&field);
+    if (!is_switch)
+        return wakeups->switch_source ? (uintptr_t)intmap_get(&wakeups->own_tids, tid) : tid;
+    if (wakeups->own_tids.count > THREADS_REMEMBERED)
+        intmap_free(&wakeups->own_tids);
+    if (event->pid)
+        intmap_put(&wakeups->own_tids, tid, (void *)(uintptr_t)event->tid);
+    return 0;
+}
+
+static const char *foreign_name(struct wakeups *wakeups, struct tally *tally, uint32_t pid) {
+    if (wakeups->names_tally != tally->serial)
+        intmap_free(&wakeups->foreign_names);
+    wakeups->names_tally = tally->serial;
+    uintptr_t name = (uintptr_t)intmap_get(&wakeups->foreign_names, pid);
+    if (!name) {
+        struct task_status status;
+        bool is_there = pid && procfs_task_status(pid, pid, &status) && status.name[0];
+        name = profile_string(tally->raw, is_there ? status.name : "[another process]");
+        intmap_put(&wakeups->foreign_names, pid, (void *)name);
+    }
+    return profile_text(tally->raw, name);
+}
+
+static uint32_t count_kernel_stack(struct wakeups *wakeups, struct tally *tally,
+                                   const struct event *event) {
+    wakeups->kernel_stack.steps.count = 0;
+    chain_push_kernel(&wakeups->kernel_stack, &event->sample);
+    tally->raw->summary.samples++;
+    return tally_stack(tally, &wakeups->kernel_stack, NULL);
+}
+
+/* A join may yet be refuted, and nothing could then be taken back, so a waker's stack ends there.
+ */
+static uint32_t append_reversed(struct tally *tally, uint32_t node, uint32_t waker) {
+    struct profile *raw = tally->raw;
+    for (; waker != ROOT_NODE; waker = raw->nodes.items[waker].parent) {
+        uint32_t id = raw->nodes.items[waker].frame;
+        const struct frame *frame = &raw->frames.items[id];
+        if (frame->kind == RAW_END && frame->address == END_ROOT)
+            break;
+        if (frame->kind == RAW_END || frame->kind == RAW_JOIN)
+            return tally_marker(tally, node, MARKER_TRUNCATED);
+        node = profile_node(raw, node, id);
+    }
+    return node;
+}
+
+uint32_t wakeups_append_waker(struct wakeups *wakeups, struct worker *worker,
+                              const struct event *event, uint32_t node) {
+    struct tally *tally = worker->tally;
+    if (tally_is_full(tally))
+        return node;
+    struct cursor flags = field_at(event, FLAGS_OFFSET);
+    /* The task that an interrupt happened to land on has no part in it. */
+    bool is_interrupt = cursor_u8(&flags) & (IN_HARD_INTERRUPT | IN_SOFT_INTERRUPT | IN_NMI);
+    bool is_ours = !is_interrupt && !event->sample.is_foreign;
+    uint32_t waker =
+        is_ours ? worker_count(worker, event).node : count_kernel_stack(wakeups, tally, event);
+    node = append_reversed(tally, tally_marker(tally, node, MARKER_WAKER), waker);
+    AUTO(free)
+    char *name = xstrdup(is_interrupt ? "[interrupt]"
+                         : is_ours    ? process_table_get(&worker->processes, event->pid)->name
+                                      : foreign_name(wakeups, tally, event->pid));
+    return profile_node(tally->raw, node, profile_named_frame(tally->raw, name, FRAME_WAKER));
+}
