@@ -76,10 +76,10 @@ const fillDetails = remembered(
       element(
         "div",
         { className: "buttons" },
-        button("Copy name", () => copy(name)),
+        button("Copy", () => copy(name)),
         button("Search", () => update({ search: `^${name.replace(/[^\w\s:]/g, "\\$&")}$` })),
         button("Hide", () => hide("hiddenFrames", func), "Give its weight to its callers"),
-        button("Hide its stacks", () => hide("hiddenStacks", func)),
+        button("Hide stacks", () => hide("hiddenStacks", func)),
       ),
       neighbourTable("callers", "Callers", heaviestKeys(callers), nameCell, { Total: callers }),
       neighbourTable("callees", "Callees", heaviestKeys(callees), nameCell, { Total: callees }),
