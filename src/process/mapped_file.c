@@ -81,12 +81,12 @@ int mapped_file_open(const struct event *event, int root, const char **failure) 
         return file;
 
     if (errno == EMFILE || errno == ENFILE)
-        *failure = "could not be opened within the limit on open files (ulimit -n)";
+        *failure = "the limit on open files (ulimit -n) was reached";
     else if (errno == EACCES)
-        *failure = "is not readable by this user";
+        *failure = "this user may not read it";
     else if (links_are_forbidden)
-        *failure = "was deleted or replaced, and only root can reach the old file";
+        *failure = "it was deleted or replaced";
     else
-        *failure = "was gone before it could be opened";
+        *failure = "it was gone too soon";
     return -1;
 }

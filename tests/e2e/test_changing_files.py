@@ -57,7 +57,7 @@ def test_a_replaced_library_keeps_its_old_names(build, spawn):
 def test_a_library_out_of_reach_gets_no_names_from_its_successor(build, spawn):
     recording = start_with_replaced_library(build, spawn, AS_USER)
     assert recording.stacks.share("new_work") == 0
-    assert "libplugin.so was deleted or replaced" in recording.stderr
+    assert "libplugin.so could not be opened: it was deleted or replaced" in recording.stderr
 
 
 @as_root_and_as_user
