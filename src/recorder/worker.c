@@ -80,6 +80,7 @@ static struct tally *cut(struct worker *worker, const struct event *event) {
         name_the_rest(worker, entry->value);
     tally_settle_joins(done, &worker->builder.joins);
     joins_trim(&worker->builder.joins);
+    runtimes_end_window(&worker->builder.runtimes);
     string_list *notes = &worker->builder.runtimes.notes;
     VECTOR_EACH(note, notes)
         string_list_add_once(&summary->notes, *note);

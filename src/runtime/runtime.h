@@ -14,6 +14,11 @@ struct runtime_options {
     bool lines;             /* fill in the file and the current line of managed frames */
 };
 
+/* Samples in Python code, and those of them that lack some or all of their Python frames. */
+struct python_counts {
+    uint64_t samples, partial, native, refused;
+};
+
 /* One for the whole recording. */
 struct runtime_host {
     struct runtime_options options;
@@ -21,6 +26,7 @@ struct runtime_host {
     string_list notes;
     /* Set at each sample whose frames must be read from live memory at once. It lasts a while. */
     bool wants_prompt;
+    struct python_counts python; /* of this window */
 };
 
 /* The sample that is being unwound. */
@@ -46,5 +52,7 @@ struct runtime {
      * The name's text need last only until the next call. */
     bool (*name_late)(void *state, struct runtime_host *host, uint64_t address,
                       struct frame_name *name);
+    /* Once for all processes, for notes that sum them up. */
+    void (*end_window)(struct runtime_host *host);
     void (*detach)(void *state, struct runtime_host *host);
 };

@@ -1,8 +1,10 @@
 #include "runtime/runtimes.h"
 
+#include "runtime/cpython/cpython.h"
+
 /* Those that know the most come first. */
 static const struct runtime *const runtimes[] = {
-    NULL,
+    &cpython_runtime,
 };
 
 #define RUNTIME_COUNT (sizeof(runtimes) / sizeof(void *))
@@ -58,6 +60,13 @@ bool runtimes_name_late(struct runtime_host *host, struct process *process, uint
             return true;
     }
     return false;
+}
+
+void runtimes_end_window(struct runtime_host *host) {
+    for (size_t at = 0; at < RUNTIME_COUNT; at++) {
+        if (runtimes[at]->end_window)
+            runtimes[at]->end_window(host);
+    }
 }
 
 void runtimes_detach(struct runtime_host *host, struct process *process) {

@@ -8,4 +8,5 @@ void runtimes_begin(struct runtime_sample *sample, struct walk *walk);
 void runtimes_finish(const struct runtime_sample *sample, struct walk *walk, size_t first);
 bool runtimes_name_late(struct runtime_host *host, struct process *process, uint64_t address,
                         struct frame_name *name);
+void runtimes_end_window(struct runtime_host *host);
 void runtimes_detach(struct runtime_host *host, struct process *process);

@@ -1,0 +1,194 @@
+#include "runtime/cpython/code.h"
+
+#include "base/clock.h"
+#include "runtime/cpython/lines.h"
+
+#define TEXT_LIMIT 1024
+#define BYTECODE_LIMIT (UINT64_C(1) << 26)
+#define LINE_TABLE_LIMIT (UINT64_C(1) << 20)
+#define NAME_LIMIT 2048
+#define SEARCH_LIMIT 8192
+#define CODE_LIMIT 16384
+#define INSTRUCTION_LIMIT 65536
+
+static void append_utf8(buffer *text, uint32_t point) {
+    /* A file name's undecodable bytes are kept as surrogates. */
+    if (point < 0x80 || point - 0xdc80 < 0x80) {
+        buffer_append_char(text, (char)point);
+        return;
+    }
+    int more = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    buffer_append_char(text, (char)(0xff80 >> more | point >> 6 * more));
+    while (more--)
+        buffer_append_char(text, (char)(0x80 | (point >> 6 * more & 0x3f)));
+}
+
+static bool append_string(struct code_store *store, uint64_t string, buffer *text) {
+    enum { TYPE_FLAGS = 168, IS_STRING = 1 << 28, STATE = 32, COMPACT = 0x20, ASCII = 0x40 };
+    struct snapshot *memory = store->memory;
+    uint64_t type = snapshot_word(memory, string + OBJECT_TYPE);
+    uint64_t state = snapshot_number(memory, string + STATE, 1), width = state >> 2 & 7;
+    uint64_t length = MIN(snapshot_word(memory, string + OBJECT_SIZE), TEXT_LIMIT);
+    if (!(snapshot_word(memory, type + TYPE_FLAGS) & IS_STRING) ||
+        (width != 1 && width != 2 && width != 4))
+        return false;
+    uint64_t ascii_size = store->layout->ascii_size;
+    uint64_t wide_size = ascii_size + (store->layout->minor < 12 ? 24 : 16);
+    uint64_t content = !(state & COMPACT) ? snapshot_word(memory, string + wide_size)
+                                          : string + (state & ASCII ? ascii_size : wide_size);
+    uint8_t bytes[TEXT_LIMIT * sizeof(uint32_t)];
+    if (!snapshot_read(memory, content, bytes, length * width))
+        return false;
+    for (uint64_t at = 0; at < length; at++) {
+        uint32_t point = 0;
+        memcpy(&point, bytes + at * width, width);
+        append_utf8(text, point && point <= 0x10ffff ? point : 0xfffd);
+    }
+    return true;
+}
+
+static bool read_header(struct code_store *store, uint64_t address, struct code_header *header) {
+    const struct python_layout *layout = store->layout;
+    struct snapshot *memory = store->memory;
+    if (address % sizeof(address) ||
+        snapshot_word(memory, address + OBJECT_TYPE) != store->code_type)
+        return false;
+    *header = (struct code_header){
+        .name = snapshot_word(memory, address + layout->code.name),
+        .qualified_name = snapshot_word(memory, address + layout->code.qualified_name),
+        .file = snapshot_word(memory, address + layout->code.file),
+        .line_table = snapshot_word(memory, address + layout->code.line_table),
+        .first_line = snapshot_number(memory, address + layout->code.first_line, 4),
+        .flags = snapshot_number(memory, address + layout->code.flags, 4),
+    };
+    if (layout->minor == 10) {
+        uint64_t bytes = snapshot_word(memory, address + layout->code.bytecode);
+        header->bytecode = bytes + BYTES_CONTENT;
+        header->bytecode_size = snapshot_word(memory, bytes + OBJECT_SIZE);
+    } else {
+        header->names = snapshot_word(memory, address + layout->code.names);
+        header->bytecode = address + layout->code.bytecode;
+        header->bytecode_size = snapshot_word(memory, address + OBJECT_SIZE) * CODE_UNIT;
+        uint64_t words = layout->code.frame_size
+                             ? snapshot_number(memory, address + layout->code.frame_size, 4)
+                             : snapshot_number(memory, address + layout->code.stack_size, 4) +
+                                   snapshot_number(memory, address + layout->code.local_count, 4) +
+                                   layout->frame.locals / sizeof(words);
+        header->frame_size = words * sizeof(words);
+    }
+    return header->bytecode_size && header->bytecode_size <= BYTECODE_LIMIT;
+}
+
+static bool read_texts(struct code_store *store, struct code *code) {
+    AUTO_VECTOR buffer label = {0};
+    AUTO_VECTOR buffer file = {0};
+    if (!append_string(store, code->header.qualified_name, &label) ||
+        !append_string(store, code->header.file, &file))
+        return false;
+    buffer_printf(&label, " (%s:%u)", buffer_text(&file), code->header.first_line);
+    if (!code->label || strcmp(code->label, label.items) != 0)
+        code->first_read_at = store->now;
+    free(code->label);
+    free(code->file);
+    code->label = TAKE(label.items);
+    code->file = xstrdup(buffer_text(&file));
+    code->line_table.count = 0;
+    /* Even the strings' addresses can recur, but it is young code that gets freed. */
+    code->reread_at = store->now + MIN(store->now - code->first_read_at, SECOND);
+    return true;
+}
+
+struct code *code_at(struct code_store *store, uint64_t address) {
+    struct code *code = intmap_get(&store->by_address, address);
+    if (code && code->checked_in == store->round)
+        return code->is_valid ? code : NULL;
+    struct code_header header;
+    if (!read_header(store, address, &header))
+        return NULL;
+    if (!code) {
+        code = NEW(struct code);
+        code->address = address;
+        intmap_put(&store->by_address, address, code);
+    }
+    code->checked_in = store->round;
+    if (!code->is_valid || store->now >= code->reread_at ||
+        memcmp(&header, &code->header, sizeof(header)) != 0) {
+        code->header = header;
+        code->is_valid = read_texts(store, code);
+    }
+    return code->is_valid ? code : NULL;
+}
+
+struct code *code_known_around(struct code_store *store, uint64_t instruction) {
+    struct code *code = intmap_get(&store->by_instruction, instruction);
+    code = code ? code_at(store, code->address) : NULL;
+    return code && code_holds(code, instruction) ? code : NULL;
+}
+
+void code_remember(struct code_store *store, struct code *code, uint64_t instruction) {
+    intmap_put(&store->by_instruction, instruction, code);
+}
+
+struct code *code_around(struct code_store *store, uint64_t instruction) {
+    if (!may_be_pointer(instruction) || instruction % CODE_UNIT)
+        return NULL;
+    uint64_t nearest = (instruction - store->layout->code.bytecode) & ~(sizeof(uint64_t) - 1);
+    for (uint64_t back = 0, type; back < SEARCH_LIMIT; back += sizeof(type)) {
+        if (!snapshot_read(store->memory, nearest - back + OBJECT_TYPE, &type, sizeof(type)))
+            return NULL;
+        struct code *code = type == store->code_type ? code_at(store, nearest - back) : NULL;
+        if (code && code_holds(code, instruction)) {
+            code_remember(store, code, instruction);
+            return code;
+        }
+        if (code)
+            return NULL;
+    }
+    return NULL;
+}
+
+bool code_mentions(struct code_store *store, const struct code *caller, const struct code *callee) {
+    uint64_t names = caller->header.names;
+    uint64_t count = MIN(snapshot_word(store->memory, names + OBJECT_SIZE), NAME_LIMIT);
+    /* Names are interned. */
+    for (uint64_t at = 0; at < count; at++) {
+        uint64_t item = names + store->layout->tuple_items + at * sizeof(item);
+        if (snapshot_word(store->memory, item) == callee->header.name)
+            return true;
+    }
+    return false;
+}
+
+uint32_t code_line(struct code_store *store, struct code *code, uint64_t instruction) {
+    buffer *table = &code->line_table;
+    if (!code_holds(code, instruction))
+        return 0;
+    if (!table->count) {
+        uint64_t bytes = code->header.line_table;
+        uint64_t size = MIN(snapshot_word(store->memory, bytes + OBJECT_SIZE), LINE_TABLE_LIMIT);
+        vector_reserve(table, size);
+        if (snapshot_read(store->memory, bytes + BYTES_CONTENT, table->items, size))
+            table->count = size;
+    }
+    return python_line(store->layout->minor, cursor_over(table->items, table->count),
+                       code->header.first_line, instruction - code->header.bytecode);
+}
+
+void codes_free(struct code_store *store) {
+    INTMAP_EACH(entry, &store->by_address) {
+        struct code *code = entry->value;
+        free(code->label);
+        free(code->file);
+        vector_free(&code->line_table);
+        free(code);
+    }
+    intmap_free(&store->by_address);
+    intmap_free(&store->by_instruction);
+}
+
+void codes_begin(struct code_store *store, uint64_t now) {
+    if (store->by_address.count > CODE_LIMIT || store->by_instruction.count > INSTRUCTION_LIMIT)
+        codes_free(store);
+    store->round++;
+    store->now = now;
+}

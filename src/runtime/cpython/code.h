@@ -1,0 +1,68 @@
+/* The code objects of one process. One may be freed and its address used again, so what is kept of
+ * it is held against live memory once in each sample. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/intmap.h"
+#include "runtime/cpython/layout.h"
+#include "runtime/cpython/snapshot.h"
+
+/* The fields that never change in a code object's life. */
+struct code_header {
+    uint64_t name, qualified_name, file, line_table, names;
+    uint64_t bytecode, bytecode_size;
+    uint32_t first_line, flags;
+    uint64_t frame_size; /* in bytes */
+};
+
+struct code {
+    uint64_t address;
+    struct code_header header;
+    char *label; /* "function (file:first line)" */
+    char *file;
+    buffer line_table;
+    uint64_t checked_in, first_read_at, reread_at;
+    bool is_valid;
+};
+
+struct code_store {
+    const struct python_layout *layout;
+    struct snapshot *memory;
+    uint64_t code_type;
+    uint64_t round, now;
+    struct intmap by_address;
+    struct intmap by_instruction;
+};
+
+/* Starts a sample. Codes stay valid until the next. */
+void codes_begin(struct code_store *store, uint64_t now);
+void codes_free(struct code_store *store);
+
+/* Each is NULL if there is no such code object. */
+struct code *code_at(struct code_store *store, uint64_t address);
+/* Only looks where it has found one before. */
+struct code *code_known_around(struct code_store *store, uint64_t instruction);
+struct code *code_around(struct code_store *store, uint64_t instruction);
+void code_remember(struct code_store *store, struct code *code, uint64_t instruction);
+
+/* The end counts, since the interpreter points at the next instruction. */
+static inline bool code_holds(const struct code *code, uint64_t instruction) {
+    return instruction - code->header.bytecode <= code->header.bytecode_size &&
+           instruction % CODE_UNIT == 0;
+}
+
+/* Its frames are in a generator or coroutine object, not on the thread's stack of frames. */
+static inline bool code_is_generator(const struct code *code) {
+    enum { GENERATOR = 0x20, COROUTINE = 0x80, ASYNC_GENERATOR = 0x200 };
+    return code->header.flags & (GENERATOR | COROUTINE | ASYNC_GENERATOR);
+}
+
+/* The interpreter's own, between a class's caller and __init__. */
+static inline bool code_is_shim(const struct code *code) {
+    return code->header.name == code->header.file;
+}
+
+/* Whether the caller uses the callee's name, as a global or an attribute. */
+bool code_mentions(struct code_store *store, const struct code *caller, const struct code *callee);
+/* 0 if unknown. */
+uint32_t code_line(struct code_store *store, struct code *code, uint64_t instruction);

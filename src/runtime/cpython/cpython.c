@@ -1,0 +1,104 @@
+#include "runtime/cpython/cpython.h"
+
+#include "base/text.h"
+#include "runtime/cpython/splice.h"
+
+struct cpython {
+    struct python_binary binary;
+    char *refusal; /* then nothing else is set */
+    struct loop_finder finder;
+    struct matcher matcher;
+    struct splicer splicer;
+};
+
+/* A program that embeds Python may have any name; it is nearly always mapped lowest. */
+static bool is_worth_opening(const address_space *mappings, const struct mapping *mapping) {
+    return !mapping->is_generated && mapping->image &&
+           (mapping == mappings->items ||
+            strstr(path_last_part(mapping->image->binary->path), "python"));
+}
+
+static void *attach(const struct runtime_sample *sample) {
+    const address_space *mappings = &sample->process->mappings;
+    VECTOR_EACH(mapping, mappings) {
+        struct python_binary binary = {0};
+        char *refusal = NULL;
+        if (!is_worth_opening(mappings, mapping) ||
+            (!python_binary_read(mapping->image->binary, &binary, &refusal) && !refusal))
+            continue;
+        struct cpython *python = NEW(struct cpython);
+        *python = (struct cpython){.binary = binary, .refusal = refusal};
+        python->finder.python = &python->binary;
+        python->finder.image_id = python->splicer.image_id = mapping->image->id;
+        matcher_init(&python->matcher, &python->binary.layout, binary.code_type + mapping->bias);
+        return python;
+    }
+    return NULL;
+}
+
+static enum walk_outcome step(void *state, const struct runtime_sample *sample, struct walk *walk) {
+    struct cpython *python = state;
+    return python->refusal ? WALK_DECLINED : loops_step_trampoline(&python->finder, walk);
+}
+
+static void finish(void *state, const struct runtime_sample *sample, struct walk *walk,
+                   size_t first) {
+    struct cpython *python = state;
+    struct runtime_host *host = sample->host;
+    if (python->refusal) {
+        string_list_add_once(&host->notes, xstrdup(python->refusal));
+        return;
+    }
+    host->wants_prompt = true;
+    loops_find(&python->finder, sample, walk, first);
+    struct splice splice = {
+        .stack = walk->stack,
+        .options = &host->options,
+        .matcher = &python->matcher,
+        .loops = python->finder.loops.items,
+        .loop_count = python->finder.loops.count,
+        .first = first,
+    };
+    if (!splice.loop_count)
+        return;
+    matcher_run(&python->matcher, sample, python->finder.loops.items, splice.loop_count);
+    enum splice_result result = splicer_run(&python->splicer, &splice);
+    host->python.samples++;
+    host->python.partial += result == SPLICED_PART;
+    host->python.native += result == SPLICED_NOTHING;
+    host->python.refused += result == SPLICED_NOTHING && python->matcher.memory.was_refused;
+}
+
+static double percent(uint64_t part, uint64_t whole) {
+    return 100.0 * (double)part / (double)whole;
+}
+
+static void end_window(struct runtime_host *host) {
+    struct python_counts counts = host->python;
+    host->python = (struct python_counts){0};
+    if (counts.refused)
+        vector_push(&host->notes,
+                    xasprintf("%.1f%% of Python samples stayed native, as their process's memory "
+                              "may not be read: use sudo, or have scorch launch the program",
+                              percent(counts.refused, counts.samples)));
+    uint64_t native = counts.native - counts.refused;
+    if ((native + counts.partial) * 200 > counts.samples)
+        vector_push(&host->notes,
+                    xasprintf("%.1f%% of Python samples stayed native and %.1f%% have "
+                              "" MARKER_PYTHON_GAP ", as the frames changed before they were "
+                              "read: from 3.12, python -X perf gives exact stacks",
+                              percent(native, counts.samples),
+                              percent(counts.partial, counts.samples)));
+}
+
+static void detach(void *state, struct runtime_host *host) {
+    struct cpython *python = state;
+    loops_free(&python->finder);
+    matcher_free(&python->matcher);
+    splicer_free(&python->splicer);
+    free(python->refusal);
+    free(python);
+}
+
+const struct runtime cpython_runtime = {
+    .attach = attach, .step = step, .finish = finish, .end_window = end_window, .detach = detach};

@@ -1,0 +1,157 @@
+#include "runtime/cpython/eval_loop.h"
+
+#include "unwind/rules.h"
+
+#define LOOP_SIZE_LIMIT (UINT64_C(1) << 20)
+#define NATIVE_FRAME_LIMIT 8192
+
+/* The compiler moves rare paths out of the loop, and a stripped binary does not say where to. They
+ * begin with the loop's frame already built, and the loop jumps there. */
+static bool is_split_off_loop(const struct python_binary *python, struct image *image,
+                              struct function_bounds part) {
+    struct rule rule = *rules_find(image, part.start + 1, true);
+    struct rule body = *rules_find(image, (python->eval_start + python->eval_end) / 2, false);
+    if (rule.kind != RULE_CFA || rule.cfa_register != body.cfa_register ||
+        rule.cfa_offset + 64 < body.cfa_offset ||
+        memcmp(rule.saved, body.saved, sizeof(rule.saved)) != 0)
+        return false;
+    size_t size = MIN(python->eval_end - python->eval_start, LOOP_SIZE_LIMIT);
+    AUTO(free) uint8_t *code = xmalloc(size + 1);
+    return binary_read(image->binary, python->eval_start, code, size) &&
+           arch_jumps_into(code, size, python->eval_start, part.start, part.end);
+}
+
+static bool is_loop(struct loop_finder *finder, const struct step *step) {
+    static char no, yes;
+    const struct python_binary *python = finder->python;
+    if (step->kind != STEP_NATIVE || step->image->id != finder->image_id)
+        return false;
+    if (step->address >= python->eval_start && step->address < python->eval_end)
+        return true;
+    struct function_bounds function = rules_function(step->image, step->address);
+    char *answer = function.end ? intmap_get(&finder->is_loop_by_function, function.start) : &no;
+    if (!answer) {
+        answer = is_split_off_loop(python, step->image, function) ? &yes : &no;
+        intmap_put(&finder->is_loop_by_function, function.start, answer);
+    }
+    return answer == &yes;
+}
+
+/* On x86-64 it takes one word of stack, for alignment or for the frame pointer. On aarch64 it
+ * always has a frame record, which the unwinder follows by itself. */
+static bool leave_trampoline(struct walk *walk) {
+    enum { WORD = sizeof(uint64_t), ALIGNMENT = 2 * WORD };
+    struct rule rule = {.cfa_register = REGISTER_SP, .cfa_offset = WORD, .return_offset = -WORD};
+    if (walk_sp(walk) % ALIGNMENT == 0) {
+        rule.cfa_offset += WORD;
+        rule.saved[0] = walk->registers.value[REGISTER_FP] == walk_sp(walk) ? -2 : 0;
+    }
+    return HOST_MACHINE == EM_X86_64 && walk_step_by_rule(walk, &rule);
+}
+
+enum walk_outcome loops_step_trampoline(struct loop_finder *finder, struct walk *walk) {
+    struct stack *stack = walk->stack;
+    uint64_t address = walk->registers.pc - !walk->is_exact;
+    const struct mapping *mapping = address_space_find(walk->mappings, address);
+    bool has_called_loop =
+        !walk->is_exact && stack->steps.count && is_loop(finder, vector_last(&stack->steps));
+    if (!has_called_loop && !(walk->is_exact && mapping->start == finder->trampolines))
+        return WALK_DECLINED;
+    struct walk caller = *walk;
+    const struct mapping *home =
+        leave_trampoline(&caller) ? address_space_find(walk->mappings, caller.registers.pc) : NULL;
+    if (!home || !home->image || home->image->id != finder->image_id)
+        return WALK_DECLINED;
+    finder->trampolines = mapping->start;
+    walk_push(walk, mapping, address, walk_sp(walk));
+    *walk = caller;
+    return WALK_STEPPED;
+}
+
+/* The sample's copy of the stack, followed by the live part that it was joined to. */
+static struct stack_memory whole_stack(struct loop_finder *finder, const struct walk *walk,
+                                       uint32_t tid) {
+    struct stack_memory memory = walk->memory;
+    uint64_t size = vector_last(&walk->stack->steps)->sp - memory.start;
+    if (size <= memory.size || size > STACK_SIZE_LIMIT || walk->stack->end != END_ROOT)
+        return memory;
+    buffer *joined = &finder->joined_stack;
+    joined->count = 0;
+    buffer_append(joined, memory.bytes, memory.size);
+    vector_reserve(joined, size - memory.size);
+    memory.size += task_read_memory(tid, memory.start + memory.size, joined->items + memory.size,
+                                    size - memory.size);
+    memory.bytes = (const uint8_t *)joined->items;
+    return memory;
+}
+
+/* Steps keep no registers, so this walks them again. */
+static bool replay_step(struct walk *replay, const struct step *step) {
+    if (step->kind != STEP_NATIVE)
+        return leave_trampoline(replay) || walk_step_by_frame_pointer(replay);
+    const struct rule *rule = rules_find(step->image, step->address, replay->is_exact);
+    return rule->kind == RULE_CFA && walk_step_by_rule(replay, rule);
+}
+
+static void copy_saved_registers(const struct walk *replay, uint64_t *into) {
+    for (size_t at = 0; at < SAVED_REGISTER_COUNT; at++) {
+        unsigned number = arch_saved_registers[at];
+        into[at] = walk_knows(replay, number) ? replay->registers.value[number] : 0;
+    }
+}
+
+static void add_loop(struct loop_finder *finder, size_t step, const struct walk *inside,
+                     const struct walk *caller) {
+    struct loop loop = {.step = step, .register_count = SAVED_REGISTER_COUNT};
+    copy_saved_registers(inside, loop.registers);
+    if (inside->is_exact) {
+        memcpy(&loop.registers[loop.register_count], inside->registers.value,
+               sizeof(inside->registers.value));
+        loop.register_count += REGISTER_COUNT;
+    }
+    uint64_t offset = walk_sp(inside) - inside->memory.start;
+    uint64_t size = caller ? walk_sp(caller) - walk_sp(inside) : UINT64_MAX;
+    if (size <= NATIVE_FRAME_LIMIT && offset <= inside->memory.size &&
+        size <= inside->memory.size - offset) {
+        loop.sp = walk_sp(inside);
+        loop.cfa = loop.sp + size;
+        loop.bytes = inside->memory.bytes + offset;
+        copy_saved_registers(caller, loop.callers_registers);
+    }
+    vector_push(&finder->loops, loop);
+}
+
+void loops_find(struct loop_finder *finder, const struct runtime_sample *sample,
+                const struct walk *walk, size_t first) {
+    const struct stack *stack = walk->stack;
+    finder->loops.count = 0;
+    if (first == stack->steps.count)
+        return;
+    struct walk replay = {.mappings = walk->mappings};
+    walk_start(&replay, &sample->event->sample);
+    replay.memory = whole_stack(finder, walk, sample->event->tid);
+    for (size_t at = first; at < stack->steps.count; at++) {
+        const struct step *step = &stack->steps.items[at];
+        if (step->kind == STEP_JOIN)
+            continue;
+        if (step->sp && step->sp != walk_sp(&replay)) {
+            walk_return_to(&replay, 0, step->sp, 0);
+            replay.registers.known &= ~(UINT64_C(1) << REGISTER_FP);
+        }
+        struct walk inside = replay;
+        bool has_left = replay_step(&replay, step);
+        if (!has_left)
+            replay.registers.known = 0;
+        if (!is_loop(finder, step))
+            continue;
+        add_loop(finder, at, &inside, has_left ? &replay : NULL);
+        vector_last(&finder->loops)->has_trampoline =
+            at + 1 < stack->steps.count && (step[1].kind == STEP_JIT || step[1].kind == STEP_NAMED);
+    }
+}
+
+void loops_free(struct loop_finder *finder) {
+    intmap_free(&finder->is_loop_by_function);
+    vector_free(&finder->joined_stack);
+    vector_free(&finder->loops);
+}

@@ -1,0 +1,48 @@
+/* A thread's Python frames as they are now, from 3.11 on, and for how long each has been there. */
+#pragma once
+
+#include "runtime/cpython/code.h"
+#include "runtime/cpython/eval_loop.h"
+
+#define FRAME_LIMIT 16384
+
+struct python_frame {
+    uint64_t address, previous, code, instruction;
+    bool is_marker; /* from 3.12: the loop's own, on the native stack, below those that it runs */
+    bool is_entry;  /* in 3.11: the first that its loop ran */
+    /* How often in a row it was seen with the same callers, and since when. */
+    uint32_t sightings;
+    uint64_t since;
+};
+
+typedef VECTOR(struct python_frame) frame_list;
+
+struct python_thread {
+    uint64_t state;    /* its PyThreadState, or 0 */
+    frame_list frames; /* outermost first */
+};
+
+struct live_reader {
+    const struct python_layout *layout;
+    struct snapshot *memory;
+    frame_list scratch[2];
+    struct intmap places; /* of the thread's frames, plus one, by address */
+    /* How far below a loop's CFA its cframe is, or from 3.13 its marker; by majority. */
+    uint64_t anchor_depth;
+    uint32_t anchor_votes;
+};
+
+/* Replaces the thread's frames with those that two reads agree on. */
+void live_read(struct live_reader *reader, struct python_thread *thread, const struct loop *loops,
+               size_t loop_count, uint64_t now);
+void live_reader_free(struct live_reader *reader);
+
+/* Among those of the last read, or NULL. */
+const struct python_frame *live_find(const struct live_reader *reader,
+                                     const struct python_thread *thread, uint64_t address);
+/* What lies at an address, whether or not it has returned. */
+bool live_read_frame(struct live_reader *reader, uint64_t address, struct python_frame *frame);
+/* The frame that a loop was running, where the sample's native stack says so outright; else 0.
+ * `inner` is the loop above it, or NULL. */
+uint64_t live_sampled_frame(const struct live_reader *reader, const struct loop *loop,
+                            const struct loop *inner);

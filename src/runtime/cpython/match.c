@@ -1,0 +1,355 @@
+#include "runtime/cpython/match.h"
+
+#include "base/clock.h"
+
+/* After this long, only frames that were also seen before the sample count. */
+#define LATE (50 * MILLISECOND)
+/* A frame seen this often in a row, before and after a sample, is taken to be part of it. */
+#define LASTING_SIGHTINGS 16
+
+/* Before the loop has set a register, it still holds what the loop below left in it. */
+static bool is_inherited(const struct loop *loop, size_t at) {
+    for (size_t saved = 0; saved < SAVED_REGISTER_COUNT; saved++) {
+        if (loop_word(loop, at) == loop->callers_registers[saved])
+            return true;
+    }
+    return false;
+}
+
+/* The furthest, as another may mark the start. It is past the instruction that is running. */
+static uint64_t instruction_in(const struct loop *loop, const struct code *code, size_t words) {
+    uint64_t found = 0;
+    for (size_t at = 0; at < words; at++) {
+        if (code_holds(code, loop_word(loop, at)))
+            found = MAX(found, loop_word(loop, at));
+        if (found > code->header.bytecode && at + 1 == SAVED_REGISTER_COUNT)
+            break;
+    }
+    return found > code->header.bytecode ? found - CODE_UNIT : found;
+}
+
+static void push_call(struct matcher *matcher, struct code *code, uint64_t instruction) {
+    vector_push(&matcher->calls, (struct python_call){code, instruction});
+}
+
+/* In 3.10 a loop runs one function, and keeps its code object and a pointer into its bytecode. */
+static bool runs_code(const struct loop *loop, const struct code *code) {
+    return code && instruction_in(loop, code, loop_word_count(loop));
+}
+
+static void match_only_call(struct matcher *matcher, struct loop *loop) {
+    struct code *code = code_at(&matcher->codes, loop_slot(loop, loop->cfa - matcher->code_depth));
+    if (!code || !instruction_in(loop, code, loop->register_count)) {
+        struct code *usual = runs_code(loop, code) ? code : NULL;
+        code = NULL;
+        for (size_t at = loop_word_count(loop); !code && at-- > 0;) {
+            if (is_inherited(loop, at) && usual)
+                continue;
+            struct code *other = code_at(&matcher->codes, loop_word(loop, at));
+            if (!other || !instruction_in(loop, other, SAVED_REGISTER_COUNT))
+                continue;
+            code = other;
+            if (at >= loop->register_count && !is_inherited(loop, at))
+                matcher->code_depth = (loop_word_count(loop) - at) * sizeof(uint64_t);
+        }
+        code = code ?: usual;
+    }
+    loop->has_gap = !code;
+    if (code)
+        push_call(matcher, code, instruction_in(loop, code, loop->register_count));
+}
+
+/* One loop, and what is known of it so far. */
+struct search {
+    const struct loop *loop, *outer;
+    bool is_innermost;
+    uint64_t sampled_frame; /* or 0 */
+    uint64_t base;          /* where its first frame must be, or 0 */
+    struct python_call leaf;
+};
+
+static bool is_evidence(const struct search *search, size_t at) {
+    return !search->is_innermost || !is_inherited(search->loop, at);
+}
+
+static struct code *code_of_frame(struct matcher *matcher, uint64_t address) {
+    const struct python_frame *live = live_find(&matcher->live, matcher->thread, address);
+    struct python_frame left;
+    if (!live && live_read_frame(&matcher->live, address, &left))
+        live = &left;
+    return live && !live->is_marker ? code_at(&matcher->codes, live->code) : NULL;
+}
+
+/* The first `words` of the loop's words are searched for a pointer into this code. */
+static bool points_into(struct matcher *matcher, const struct search *search, struct code *code,
+                        size_t words) {
+    for (size_t at = 0; code && at < words; at++) {
+        if (code_holds(code, loop_word(search->loop, at)) && is_evidence(search, at)) {
+            if (at < SAVED_REGISTER_COUNT)
+                code_remember(&matcher->codes, code, loop_word(search->loop, at));
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct code *find_running_code(struct matcher *matcher, const struct search *search) {
+    const struct loop *loop = search->loop;
+    struct code *expected = code_of_frame(matcher, search->sampled_frame), *code = NULL;
+    if (points_into(matcher, search, expected, SAVED_REGISTER_COUNT))
+        return expected;
+    for (size_t at = 0; !code && at < SAVED_REGISTER_COUNT; at++)
+        code = is_evidence(search, at) ? code_known_around(&matcher->codes, loop->registers[at])
+                                       : NULL;
+    for (size_t at = 0; !code && at < loop->register_count; at++)
+        code = is_evidence(search, at) ? code_around(&matcher->codes, loop->registers[at]) : NULL;
+    if (code)
+        return code;
+    /* It was put aside during a call. Any slot may be stale, so it can only confirm a frame. */
+    if (search->sampled_frame)
+        return points_into(matcher, search, expected, loop_word_count(loop)) ? expected : NULL;
+    for (size_t at = 0; at < loop_word_count(loop); at++) {
+        uint64_t word = loop_word(loop, at);
+        bool is_frame =
+            at < SAVED_REGISTER_COUNT || live_find(&matcher->live, matcher->thread, word);
+        code = is_frame && is_evidence(search, at) ? code_of_frame(matcher, word) : NULL;
+        if (points_into(matcher, search, code, loop_word_count(loop)))
+            return code;
+    }
+    return NULL;
+}
+
+/* Frames are stacked without gaps, in chunks that begin with a short header. */
+static bool lies_above(uint64_t callee, const struct code *callee_code, uint64_t caller,
+                       const struct code *caller_code) {
+    enum { CHUNK_ALIGNMENT = 4096, CHUNK_HEADER = 24 };
+    return code_is_generator(callee_code) || code_is_generator(caller_code) ||
+           callee == caller + caller_code->header.frame_size ||
+           callee % CHUNK_ALIGNMENT == CHUNK_HEADER;
+}
+
+static const struct python_frame *trusted_frame(const struct matcher *matcher, uint64_t address,
+                                                const struct code *code) {
+    const struct python_frame *frame = live_find(&matcher->live, matcher->thread, address);
+    bool is_same = frame && frame->code == code->address;
+    return is_same && (!matcher->is_late || frame->since < matcher->time) ? frame : NULL;
+}
+
+static bool is_first_of_loop(const struct search *search, const struct python_frame *frame) {
+    if (!frame->is_entry)
+        return loop_holds(search->loop, frame->previous);
+    return !search->outer || !search->outer->frame || search->outer->frame == frame->previous;
+}
+
+/* Follows the frame at an address down to the loop's first. A frame that has returned meanwhile
+ * still names its caller's address, but another function may be there now: so that function must
+ * be known to call it. */
+static bool push_chain(struct matcher *matcher, const struct search *search, uint64_t address) {
+    struct python_call call = search->leaf;
+    size_t start = matcher->calls.count;
+    while (matcher->calls.count < FRAME_LIMIT) {
+        vector_push(&matcher->calls, call);
+        const struct python_frame *live = trusted_frame(matcher, address, call.code);
+        struct python_frame frame, caller;
+        if (live)
+            frame = *live;
+        else if (matcher->is_late || !live_read_frame(&matcher->live, address, &frame))
+            break;
+        if (is_first_of_loop(search, &frame)) {
+            /* Whatever is there now, the sample's loop must have begun at this address. */
+            bool fits =
+                live || code_is_generator(call.code) || !search->base || search->base == address;
+            if (!fits)
+                break;
+            for (size_t low = start, high = matcher->calls.count - 1; low < high; low++, high--) {
+                call = matcher->calls.items[low];
+                matcher->calls.items[low] = matcher->calls.items[high];
+                matcher->calls.items[high] = call;
+            }
+            return true;
+        }
+        struct code *code = frame.is_entry ? NULL : code_of_frame(matcher, frame.previous);
+        if (!code || !live_read_frame(&matcher->live, frame.previous, &caller) ||
+            !lies_above(address, call.code, frame.previous, code) ||
+            !(live || code_mentions(&matcher->codes, code, call.code)))
+            break;
+        call = (struct python_call){code, live ? live[-1].instruction : 0};
+        address = frame.previous;
+    }
+    matcher->calls.count = start;
+    return false;
+}
+
+/* Where the leaf's frame may be: where the stack says, or else in a register. */
+static uint64_t candidate_frame(const struct search *search, size_t at) {
+    if (search->sampled_frame)
+        return at ? 0 : search->sampled_frame;
+    return is_evidence(search, at) ? loop_word(search->loop, at) : 0;
+}
+
+static bool may_be_at(const struct search *search, uint64_t address) {
+    for (size_t at = 0; address && at < SAVED_REGISTER_COUNT; at++) {
+        if (candidate_frame(search, at) == address)
+            return true;
+    }
+    return false;
+}
+
+static uint64_t push_whole_loop(struct matcher *matcher, const struct search *search) {
+    for (size_t at = 0; at < loop_word_count(search->loop); at++) {
+        uint64_t address = candidate_frame(search, at);
+        bool is_near =
+            at < SAVED_REGISTER_COUNT || trusted_frame(matcher, address, search->leaf.code);
+        if (is_near && code_of_frame(matcher, address) == search->leaf.code &&
+            push_chain(matcher, search, address))
+            return address;
+    }
+    for (size_t at = 0; !code_is_generator(search->leaf.code) && at < SAVED_REGISTER_COUNT; at++) {
+        uint64_t address = candidate_frame(search, at);
+        struct code *successor = code_of_frame(matcher, address);
+        if (successor && successor != search->leaf.code && push_chain(matcher, search, address))
+            return address;
+    }
+    return 0;
+}
+
+/* Whether the sample alone shows that the leaf is all that the loop ran. */
+static bool is_only_call(const struct matcher *matcher, const struct search *search) {
+    uint64_t inside = matcher->live.layout->generator_frame;
+    if (search->loop->has_trampoline)
+        return true;
+    if (!code_is_generator(search->leaf.code))
+        return may_be_at(search, search->base);
+    for (size_t at = 0; inside && at < SAVED_REGISTER_COUNT; at++) {
+        uint64_t resumed = search->loop->callers_registers[at];
+        if (may_be_at(search, resumed) || may_be_at(search, resumed + inside))
+            return true;
+    }
+    return !inside;
+}
+
+/* Pushes the loop's frames that were there before and after the sample. Returns where the next
+ * frame would be, or 0. */
+static uint64_t push_lasting_frames(struct matcher *matcher, const struct search *search) {
+    const frame_list *frames = &matcher->thread->frames;
+    const struct python_frame *frame = frames->items;
+    if (search->outer) {
+        frame = live_find(&matcher->live, matcher->thread, search->outer->frame);
+        frame = frame ? frame + 1 : NULL;
+    }
+    if (!frame || !matcher->live.places.count)
+        return 0;
+    const struct python_frame *end = frames->items + frames->count;
+    if (frame < end && frame->is_marker && !loop_holds(search->loop, frame++->address))
+        return 0;
+    uint64_t next = 0;
+    for (const struct python_frame *first = frame; frame < end; frame++) {
+        struct code *code = frame->is_marker ? NULL : code_at(&matcher->codes, frame->code);
+        if (!code || (frame->is_entry && frame != first) || frame->since >= matcher->time ||
+            frame->sightings < LASTING_SIGHTINGS || code == search->leaf.code ||
+            may_be_at(search, frame->address))
+            break;
+        push_call(matcher, code, 0);
+        next = code_is_generator(code) ? 0 : frame->address + code->header.frame_size;
+    }
+    return next;
+}
+
+static void match_calls(struct matcher *matcher, struct loop *loop, struct search *search) {
+    struct code *code = search->leaf.code = find_running_code(matcher, search);
+    loop->frame = search->sampled_frame;
+    if (!code) {
+        push_lasting_frames(matcher, search);
+        loop->has_gap = true;
+        return;
+    }
+    search->leaf.instruction = instruction_in(loop, code, loop->register_count)
+                                   ?: instruction_in(loop, code, loop_word_count(loop));
+    if (!is_only_call(matcher, search)) {
+        uint64_t frame = push_whole_loop(matcher, search);
+        if (frame) {
+            loop->frame = frame;
+            return;
+        }
+        uint64_t next = push_lasting_frames(matcher, search);
+        loop->has_gap = !may_be_at(search, next);
+    }
+    vector_push(&matcher->calls, search->leaf);
+    loop->has_leaf = true;
+}
+
+static void free_thread(struct python_thread *thread) {
+    vector_free(&thread->frames);
+    free(thread);
+}
+
+static void forget_threads(struct matcher *matcher) {
+    INTMAP_EACH(entry, &matcher->threads)
+        free_thread(entry->value);
+    intmap_free(&matcher->threads);
+}
+
+static struct python_thread *thread_of(struct matcher *matcher,
+                                       const struct runtime_sample *sample) {
+    struct python_thread *thread = intmap_get(&matcher->threads, sample->event->tid);
+    if (thread)
+        return thread;
+    /* Most of them have ended by then. */
+    if (matcher->threads.count > 2 * sample->process->threads.count + 256)
+        forget_threads(matcher);
+    thread = NEW(struct python_thread);
+    intmap_put(&matcher->threads, sample->event->tid, thread);
+    return thread;
+}
+
+void matcher_run(struct matcher *matcher, const struct runtime_sample *sample, struct loop *loops,
+                 size_t loop_count) {
+    const struct event *event = sample->event;
+    uint64_t now = clock_now();
+    bool runs_callees = matcher->live.layout->minor > 10;
+    matcher->calls.count = 0;
+    matcher->time = event->time;
+    matcher->is_late = now > event->time + LATE;
+    snapshot_renew(&matcher->memory, event->pid, event->tid);
+    codes_begin(&matcher->codes, now);
+    if (runs_callees) {
+        matcher->thread = thread_of(matcher, sample);
+        live_read(&matcher->live, matcher->thread, loops, loop_count, now);
+    }
+    uint64_t base = 0;
+    for (size_t at = loop_count; at-- > 0;) {
+        struct loop *loop = &loops[at];
+        loop->first_call = matcher->calls.count;
+        struct search search = {
+            .loop = loop,
+            .outer = at + 1 < loop_count ? loop + 1 : NULL,
+            .is_innermost = at == 0,
+            .sampled_frame = live_sampled_frame(&matcher->live, loop, at ? loop - 1 : NULL),
+            .base = base,
+        };
+        if (runs_callees)
+            match_calls(matcher, loop, &search);
+        else
+            match_only_call(matcher, loop);
+        loop->call_count = matcher->calls.count - loop->first_call;
+        const struct code *leaf = search.leaf.code;
+        if (leaf && !code_is_generator(leaf) && loop->frame)
+            base = loop->frame + leaf->header.frame_size;
+        else if (!leaf || loop->has_gap || loop->call_count > 1 || !code_is_generator(leaf))
+            base = 0;
+    }
+}
+
+void matcher_init(struct matcher *matcher, const struct python_layout *layout, uint64_t code_type) {
+    matcher->codes =
+        (struct code_store){.layout = layout, .memory = &matcher->memory, .code_type = code_type};
+    matcher->live = (struct live_reader){.layout = layout, .memory = &matcher->memory};
+}
+
+void matcher_free(struct matcher *matcher) {
+    forget_threads(matcher);
+    live_reader_free(&matcher->live);
+    codes_free(&matcher->codes);
+    snapshot_free(&matcher->memory);
+    vector_free(&matcher->calls);
+}

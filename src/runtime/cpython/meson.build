@@ -1,0 +1,11 @@
+library_sources += files(
+    'code.c',
+    'cpython.c',
+    'eval_loop.c',
+    'layout.c',
+    'lines.c',
+    'live_frames.c',
+    'match.c',
+    'snapshot.c',
+    'splice.c',
+)
