@@ -92,6 +92,21 @@ static uint32_t add_node(struct reader *reader, uint32_t parent, struct span nam
     return profile_node(reader->profile, parent, *frame);
 }
 
+/* Whether the text goes on with the node's first callee, which saves looking its name up. */
+static bool follow_first_callee(const struct profile *profile, struct span *stack, uint32_t *node) {
+    uint32_t next = *node + 1;
+    if (next == profile->nodes.count || profile->nodes.items[next].parent != *node)
+        return false;
+    const struct frame *frame = &profile->frames.items[profile->nodes.items[next].frame];
+    size_t length = string_pool_length(&profile->strings, frame->name);
+    if (frame->kind != FRAME_USER || length >= span_length(*stack) || stack->start[length] != ';' ||
+        memcmp(stack->start, profile_text(profile, frame->name), length) != 0)
+        return false;
+    stack->start += length + 1;
+    *node = next;
+    return true;
+}
+
 static size_t shared_length(const char *left, const char *right, size_t limit) {
     size_t length = 0;
     while (length + 16 <= limit && memcmp(left + length, right + length, 16) == 0)
@@ -114,11 +129,16 @@ static struct error *add_callers(struct reader *reader, struct span *stack, uint
     struct known_frame last =
         reader->known.count ? *vector_last(&reader->known) : (struct known_frame){0};
     stack->start += last.end;
-    for (const char *end; (end = memchr(stack->start, ';', span_length(*stack)));) {
+    for (;;) {
+        if (!follow_first_callee(reader->profile, stack, &last.node)) {
+            const char *end = memchr(stack->start, ';', span_length(*stack));
+            if (!end)
+                break;
+            last.node = add_node(reader, last.node, (struct span){stack->start, end});
+            stack->start = end + 1;
+        }
         if (reader->known.count + 1 >= MAX_STACK_DEPTH)
             return input_too_deep(reader->input);
-        last.node = add_node(reader, last.node, (struct span){stack->start, end});
-        stack->start = end + 1;
         last.end = stack->start - start;
         vector_push(&reader->known, last);
     }

@@ -5,7 +5,7 @@ struct profile *profile_new(void) {
     profile_module(profile, "", "");
     profile_frame(profile, &(struct frame){0});
     profile_origin(profile, &(struct origin){0});
-    profile_node(profile, UINT32_MAX, 0);
+    vector_push(&profile->nodes, (struct stack_node){UINT32_MAX, 0});
     return profile;
 }
 
@@ -15,7 +15,8 @@ void profile_free(struct profile *profile) {
     string_pool_free(&profile->strings);
     table_free(&profile->modules);
     table_free(&profile->frames);
-    table_free(&profile->nodes);
+    vector_free(&profile->nodes);
+    table_free(&profile->branches);
     table_free(&profile->origins);
     table_free(&profile->counts);
     vector_free(&profile->timeline);
@@ -44,7 +45,21 @@ uint32_t profile_origin(struct profile *profile, const struct origin *origin) {
 
 uint32_t profile_node(struct profile *profile, uint32_t parent, uint32_t frame) {
     struct stack_node node = {parent, frame};
-    return table_intern(&profile->nodes, &node, sizeof(node));
+    uint32_t id = profile->nodes.count;
+    if (parent + 1 < id) {
+        const struct stack_node *next = &profile->nodes.items[parent + 1];
+        if (next->parent == parent && next->frame == frame)
+            return parent + 1;
+        struct stack_branch branch = {node, id};
+        uint32_t index = table_intern(&profile->branches, &branch, sizeof(node));
+        id = profile->branches.items[index].id;
+    }
+    if (id == profile->nodes.count) {
+        if (id == INT32_MAX)
+            out_of_memory();
+        vector_push(&profile->nodes, node);
+    }
+    return id;
 }
 
 uint32_t profile_add(struct profile *profile, uint32_t origin, uint32_t node, uint64_t weight) {

@@ -14,6 +14,12 @@ struct stack_node {
     uint32_t parent, frame;
 };
 
+/* Most nodes come right after their parent, and are found there. These are the others. */
+struct stack_branch {
+    struct stack_node node;
+    uint32_t id;
+};
+
 /* Who ran a stack. Whatever is unknown is 0. Folded input has none: its first frame says it. */
 struct origin {
     string_id process, thread, cgroup;
@@ -51,7 +57,8 @@ struct profile {
     struct string_pool strings;
     TABLE(struct module) modules;
     TABLE(struct frame) frames;
-    TABLE(struct stack_node) nodes;
+    VECTOR(struct stack_node) nodes;
+    TABLE(struct stack_branch) branches;
     TABLE(struct origin) origins;
     TABLE(struct count) counts;
 

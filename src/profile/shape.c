@@ -197,12 +197,13 @@ static struct error *shape_stacks(const struct shape *shape, struct profile *pro
         shaper.old.counts = profile->counts;
         memset(&profile->nodes, 0, sizeof(profile->nodes));
         memset(&profile->counts, 0, sizeof(profile->counts));
-        profile_node(profile, UINT32_MAX, 0);
+        table_free(&profile->branches);
+        vector_push(&profile->nodes, shaper.old.nodes.items[ROOT_NODE]);
         shape_nodes(&shaper);
         shape_counts(&shaper);
     }
     patterns_free(&shaper.patterns);
-    table_free(&shaper.old.nodes);
+    vector_free(&shaper.old.nodes);
     table_free(&shaper.old.counts);
     free(shaper.nodes);
     return error;
