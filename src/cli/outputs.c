@@ -80,8 +80,23 @@ void outputs_default_to_stdout(struct outputs *outputs, enum format format) {
         vector_push(&outputs->paths, xstrdup("-"));
 }
 
+static bool all_have_endings(const struct outputs *outputs) {
+    VECTOR_EACH(path, &outputs->paths) {
+        enum format format;
+        AUTO(error_free) struct error *error = format_from_path(*path, &format);
+        if (error)
+            return false;
+    }
+    return true;
+}
+
 static struct error *format_of(const struct outputs *outputs, const char *path,
                                enum format *format) {
+    /* --format is never ignored: with nothing else to apply to, it overrides the endings. */
+    if (outputs->named.is_given && all_have_endings(outputs)) {
+        *format = outputs->named.format;
+        return NULL;
+    }
     struct error *error = format_from_path(path, format);
     if (error &&
         (outputs->named.is_given || strcmp(path, "-") == 0 || text_starts_with(path, "/dev/"))) {

@@ -186,6 +186,14 @@ def test_outputs_keep_links_and_modes(tmp_path):
     assert collapse("-o", "/dev/stdout", input="c 1\n") == "c 1\n"
 
 
+def test_format_flag_and_endings(tmp_path):
+    output = tmp_path / "a.txt"
+    assert collapse("--format=folded", "-o", output, "-o-", input="a 1\n") == "a 1\n"
+    assert "Call tree" in output.read_text()
+    collapse("--format=folded", "-o", output, input="a 1\n")
+    assert output.read_text() == "a 1\n"
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     output = tmp_path / "a.svg"
     output.write_text("old")

@@ -11,7 +11,9 @@ static struct profile *read_bytes(const void *data, size_t size, bool compat) {
         .perf_script = {.compat = compat, .names_tid = true, .names_source = true},
     };
     struct profile *profile = NULL;
-    error_free(profile_read(memory_file(data, size), &options, &profile));
+    int file = memory_file(data, size);
+    lseek(file, 0, SEEK_SET);
+    error_free(profile_read(file, &options, &profile));
     return profile;
 }
 
