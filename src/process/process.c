@@ -91,6 +91,9 @@ static void apply_fork(struct process_table *table, const struct event *event) {
     struct process *process = process_table_get(table, event->pid);
     if (event->pid == event->tid && process != parent) {
         process = start_process(table, event->pid, parent);
+        process->started_at = event->time;
+        process->forked_from = event->parent.pid;
+        process->parent_started_at = parent ? parent->started_at : 0;
         if (parent)
             address_space_copy(&process->mappings, &parent->mappings);
     }
@@ -129,9 +132,12 @@ void process_table_apply(struct process_table *table, const struct event *event)
         address_space_map(&process->mappings, &event->map);
         process->mappings_version += event->map.image != NULL;
     } else if (event->kind == EVENT_NAME) {
-        if (event->name.is_exec)
-            start_process(table, event->pid, intmap_get(&table->by_pid, event->pid))->is_in_exec =
-                true;
+        if (event->name.is_exec) {
+            struct process *process =
+                start_process(table, event->pid, intmap_get(&table->by_pid, event->pid));
+            process->is_in_exec = true;
+            process->started_at = event->time;
+        }
         apply_name(process_table_get(table, event->pid), event->tid, event->name.text);
     }
 }

@@ -81,7 +81,8 @@ id_list procfs_threads(uint32_t pid) {
 
 bool procfs_task_status(uint32_t pid, uint32_t tid, struct task_status *status) {
     /* As numbered in proc(5). */
-    enum { PARENT = 4, USER = 14, SYSTEM, REAPED_USER, REAPED_SYSTEM, THREADS = 20 };
+    enum { PARENT = 4, FLAGS = 9, USER = 14, SYSTEM, REAPED_USER, REAPED_SYSTEM, THREADS = 20 };
+    enum { START = 22, PF_FORKNOEXEC = 0x40 };
     AUTO(free)
     char *text = read_text(procfs_path(pid, tid ? "task/%u/stat" : "stat", tid).text);
     const char *name = text ? strchr(text, '(') : NULL;
@@ -91,11 +92,13 @@ bool procfs_task_status(uint32_t pid, uint32_t tid, struct task_status *status) 
     snprintf(status->name, sizeof(status->name), "%.*s", (int)(at - name - 1), name + 1);
     status->state = at[2];
     at += strlen(") R");
-    uint64_t fields[THREADS + 1];
-    for (int field = PARENT; field <= THREADS; field++)
+    uint64_t fields[START + 1];
+    for (int field = PARENT; field <= START; field++)
         fields[field] = strtoull(at, &at, 10);
     uint64_t tick = SECOND / sysconf(_SC_CLK_TCK);
     status->parent = fields[PARENT];
+    status->start_since_boot_ns = fields[START] * tick;
+    status->has_not_execed = fields[FLAGS] & PF_FORKNOEXEC;
     status->thread_count = fields[THREADS];
     status->cpu_time_ns = (fields[USER] + fields[SYSTEM]) * tick;
     status->reaped_cpu_time_ns = (fields[REAPED_USER] + fields[REAPED_SYSTEM]) * tick;
@@ -137,17 +140,21 @@ bool procfs_each_mapping(uint32_t pid, void (*visit)(void *context, struct event
     return maps != NULL;
 }
 
-/* 1 if a link of the task leads where ours does, 0 if not, -1 if it cannot be followed. */
-static int shares_link(uint32_t tid, const char *link) {
+/* 1 if a link of two tasks leads to one place, 0 if not, -1 if it cannot be followed. */
+static int shares_link(uint32_t tid, uint32_t other, const char *link) {
     struct stat ours, theirs;
     if (stat(procfs_path(tid, "%s", link).text, &theirs) != 0 ||
-        stat(procfs_path(0, "%s", link).text, &ours) != 0)
+        stat(procfs_path(other, "%s", link).text, &ours) != 0)
         return -1;
     return ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
+bool procfs_same_program(uint32_t pid, uint32_t other) {
+    return shares_link(pid, other, "exe") == 1;
+}
+
 int procfs_open_foreign_root(uint32_t tid, int otherwise) {
-    if (shares_link(tid, "ns/mnt") == 1 && shares_link(tid, "root") == 1)
+    if (shares_link(tid, 0, "ns/mnt") == 1 && shares_link(tid, 0, "root") == 1)
         return -1;
     int root = open(procfs_path(tid, "root").text, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return root >= 0 ? root : otherwise;

@@ -30,7 +30,8 @@ struct task_status {
     char name[16];
     char state;
     uint32_t parent, thread_count;
-    uint64_t cpu_time_ns, reaped_cpu_time_ns;
+    uint64_t cpu_time_ns, reaped_cpu_time_ns, start_since_boot_ns;
+    bool has_not_execed; /* since its fork */
 };
 
 /* Of the whole process if `tid` is 0. */
@@ -39,6 +40,8 @@ bool procfs_task_status(uint32_t pid, uint32_t tid, struct task_status *status);
 /* Calls `visit` with a map event for each executable mapping. False if they cannot be read. */
 bool procfs_each_mapping(uint32_t pid, void (*visit)(void *context, struct event *event),
                          void *context);
+
+bool procfs_same_program(uint32_t pid, uint32_t other);
 
 /* The task's root folder; -1 if it is the same as ours; `otherwise` if the task will not say. */
 int procfs_open_foreign_root(uint32_t tid, int otherwise);

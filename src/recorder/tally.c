@@ -29,6 +29,7 @@ void tally_free(struct tally *tally) {
     intmap_free(&tally->unnamed_jit);
     intmap_free(&tally->accepted_joins);
     vector_free(&tally->words);
+    vector_free(&tally->jit_advice);
     free(tally);
 }
 

@@ -4,6 +4,7 @@
  * Each stack starts with a RAW_END frame. A stack seen before costs one hash and one look-up. */
 #pragma once
 
+#include "base/buffer.h"
 #include "process/process.h"
 #include "recorder/options.h"
 #include "unwind/join.h"
@@ -39,6 +40,7 @@ struct tally {
     site_list new_sites;          /* for whoever wants to name them early */
     struct intmap unnamed_jit;    /* process serial -> id_list of frames */
     struct intmap accepted_joins; /* RAW_JOIN frames; filled at the end */
+    buffer jit_advice;            /* from the runtimes, for JIT code without names */
     uint64_t lost_sideband;
     bool is_last;
     VECTOR(uint64_t) words;

@@ -44,6 +44,8 @@ static const char *subject_of(const struct tally *tally, size_t home) {
 static void remark_on_names(remark_list *remarks, const struct tally *tally, size_t home,
                             double share, struct symbolizer *symbolizer) {
     struct diagnosis diagnosis = {"has no names", "have its runtime write /tmp/perf-PID.map"};
+    if (tally->jit_advice.count)
+        diagnosis.remedy = tally->jit_advice.items;
     if (home != HOME_GENERATED && (home != HOME_KERNEL || share > 0))
         diagnosis = symbolizer_diagnose(symbolizer, binary_of(tally, home));
     if (!diagnosis.cause)

@@ -85,6 +85,10 @@ static struct tally *cut(struct worker *worker, const struct event *event) {
     VECTOR_EACH(note, notes)
         string_list_add_once(&summary->notes, *note);
     notes->count = 0;
+    string_list *advice = &worker->builder.runtimes.advice;
+    VECTOR_EACH(line, advice)
+        buffer_printf(&done->jit_advice, "%s%s", line == advice->items ? "" : "; ", *line);
+    string_list_free(advice);
     worker->tally = next;
     return done;
 }

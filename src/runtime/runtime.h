@@ -24,10 +24,14 @@ struct runtime_host {
     struct runtime_options options;
     /* Lines for the summary of this window, each with cause and remedy: string_list_add_once. */
     string_list notes;
+    /* What to do about JIT code that stayed without names. Shown only if there is much of it. */
+    string_list advice;
     /* Set at each sample whose frames must be read from live memory at once. It lasts a while. */
     bool wants_prompt;
     struct python_counts python; /* of this window */
 };
+
+void runtime_advise(struct runtime_host *host, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* The sample that is being unwound. */
 struct runtime_sample {

@@ -1,12 +1,15 @@
 #include "runtime/runtimes.h"
 
 #include "runtime/cpython/cpython.h"
+#include "runtime/perf_map.h"
 
 /* Those that know the most come first. */
 static const struct runtime *const runtimes[] = {
     &cpython_runtime,
+    &perf_map_runtime,
 };
 
+#define ADVICE_LIMIT 3
 #define RUNTIME_COUNT (sizeof(runtimes) / sizeof(void *))
 
 struct process_runtimes {
@@ -67,6 +70,23 @@ void runtimes_end_window(struct runtime_host *host) {
         if (runtimes[at]->end_window)
             runtimes[at]->end_window(host);
     }
+}
+
+void *runtimes_state(const struct process *process, const struct runtime *wanted) {
+    EACH_ATTACHED(process, attach) {
+        if (runtime == wanted)
+            return state;
+    }
+    return NULL;
+}
+
+void runtime_advise(struct runtime_host *host, const char *format, ...) {
+    if (host->advice.count >= ADVICE_LIMIT)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    string_list_add_once(&host->advice, xvasprintf(format, arguments));
+    va_end(arguments);
 }
 
 void runtimes_detach(struct runtime_host *host, struct process *process) {

@@ -9,4 +9,6 @@ void runtimes_finish(const struct runtime_sample *sample, struct walk *walk, siz
 bool runtimes_name_late(struct runtime_host *host, struct process *process, uint64_t address,
                         struct frame_name *name);
 void runtimes_end_window(struct runtime_host *host);
+/* For a runtime that builds on another: that one's state, or NULL. */
+void *runtimes_state(const struct process *process, const struct runtime *wanted);
 void runtimes_detach(struct runtime_host *host, struct process *process);

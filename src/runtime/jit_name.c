@@ -1,0 +1,74 @@
+#include "runtime/jit_name.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+#define FILE_URL "file://"
+
+/* Interpreted, baseline, Maglev or TurboFan. An "o" marks code that is entered in the middle of a
+ * loop, and a quote code that is specialised. */
+static const char *skip_tier(const char *text) {
+    text += text[0] == 'o' && (text[1] == '+' || text[1] == '*');
+    return text + strspn(text, "~^+*'");
+}
+
+/* What follows the kind and the tier of a JavaScript function, or NULL. */
+static const char *javascript_part(const char *label) {
+    static const char *const kinds[] = {
+        "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:"};
+    for (size_t at = 0; at < ARRAY_LENGTH(kinds); at++) {
+        if (text_starts_with(label, kinds[at]))
+            return skip_tier(label + strlen(kinds[at]));
+    }
+    return NULL;
+}
+
+/* Takes ":NUMBER" off the end. */
+static void take_last_number(const char *text, const char **end, uint32_t *number) {
+    const char *digits = *end;
+    while (digits > text && isdigit((unsigned char)digits[-1]))
+        digits--;
+    if (digits == *end || digits == text || digits[-1] != ':')
+        return;
+    *number = strtoul(digits, NULL, 10);
+    *end = digits - 1;
+}
+
+/* The space before the file. Either side of it may have others, as "get size /my app/a.js" has. */
+static const char *find_gap(const char *text) {
+    for (const char *gap = text; (gap = strchr(gap, ' ')); gap++) {
+        if (gap[1] == '/' || text_starts_with(gap + 1, FILE_URL))
+            return gap;
+    }
+    return strrchr(text, ' ');
+}
+
+struct frame_name jit_name(const char *label, const struct runtime_options *options,
+                           buffer *storage) {
+    struct frame_name name = {.name = label, .kind = FRAME_JIT};
+    const char *function = javascript_part(label);
+    const char *gap = function ? find_gap(function) : NULL;
+    if (!gap)
+        return name;
+    const char *file = gap + 1, *end = file + strlen(file);
+    uint32_t line = 0;
+    take_last_number(file, &end, &line); /* the column, where there is one */
+    take_last_number(file, &end, &line);
+    if (!line)
+        return name;
+    file += text_starts_with(file, FILE_URL "/") ? strlen(FILE_URL) : 0;
+
+    buffer_truncate(storage, 0);
+    if (gap == function)
+        buffer_append_text(storage, "(anonymous)");
+    buffer_append(storage, function, gap - function);
+    buffer_printf(storage, " (%.*s:%u)", (int)(end - file), file, line);
+    size_t file_at = storage->count + 1;
+    buffer_append_char(storage, '\0');
+    buffer_append(storage, file, end - file);
+    name.name = storage->items;
+    name.language = LANGUAGE_JAVASCRIPT;
+    name.file = options->lines ? storage->items + file_at : NULL;
+    return name;
+}

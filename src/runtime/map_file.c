@@ -1,0 +1,103 @@
+#include "runtime/map_file.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "process/procfs.h"
+
+/* Of more than this, only the end is read: the worker must not stall. */
+#define READ_LIMIT (UINT64_C(64) << 20)
+#define TAIL_SIZE 256
+
+void map_file_init(struct map_file *map, struct map_place place) {
+    *map = (struct map_file){.place = place, .file = -1};
+}
+
+void map_file_free(struct map_file *map) {
+    auto_close(&map->file);
+    code_map_clear(&map->codes);
+    vector_free(&map->text.line);
+}
+
+static const char *objection(const struct map_place *place, const struct stat *status) {
+    if (S_ISLNK(status->st_mode))
+        return "is a symbolic link";
+    if (!S_ISREG(status->st_mode))
+        return "is not a regular file";
+    if (status->st_nlink > 1)
+        return "is a hard link";
+    if (status->st_uid == 0 || status->st_uid == geteuid() || status->st_uid == place->user)
+        return NULL;
+    return place->user < 0
+               ? "belongs to another user, and its process ended too soon to vouch for it"
+               : "belongs to another user than its process";
+}
+
+static void start_over(struct map_file *map) {
+    code_map_clear(&map->codes);
+    map->text.line.count = map->text.damaged_lines = map->offset = 0;
+}
+
+/* A file that was deleted stays in use. */
+static void open_if_new(struct map_file *map) {
+    AUTO(free) char *name = xasprintf("perf-%u.map", map->place.pid);
+    AUTO(close) int found = openat(map->place.folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (found < 0 || fstat(found, &status) != 0 || (map->file >= 0 && status.st_ino == map->inode))
+        return;
+    map->refusal = objection(&map->place, &status);
+    if (map->refusal)
+        return;
+    auto_close(&map->file);
+    map->file = open(procfs_path(0, "fd/%d", found).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    map->refusal = map->file < 0 ? "is not readable by this user" : NULL;
+    map->inode = status.st_ino;
+    start_over(map);
+}
+
+static uint64_t hash_tail(const struct map_file *map) {
+    char tail[TAIL_SIZE];
+    size_t size = MIN(map->offset, sizeof(tail));
+    ssize_t copied = pread(map->file, tail, size, (off_t)(map->offset - size));
+    return hash_bytes(tail, MAX(copied, 0));
+}
+
+static void read_up_to(struct map_file *map, uint64_t end) {
+    if (end - map->offset > READ_LIMIT) {
+        /* What is skipped may have replaced anything, and ends in the middle of a line. */
+        start_over(map);
+        map->codes.has_forgotten = true;
+        map->offset = end - READ_LIMIT;
+        buffer_append_char(&map->text.line, '#');
+    }
+    char block[1 << 16];
+    for (ssize_t size; map->offset < end; map->offset += size) {
+        size = pread(map->file, block, MIN(sizeof(block), end - map->offset), (off_t)map->offset);
+        if (size <= 0)
+            return;
+        map_text_feed(&map->text, &map->codes, block, size);
+    }
+}
+
+void map_file_refresh(struct map_file *map) {
+    open_if_new(map);
+    struct stat status;
+    if (map->file < 0 || fstat(map->file, &status) != 0)
+        return;
+    uint64_t size = status.st_size;
+    uint64_t modified = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+    if (size == map->offset && modified == map->modified_unix_ns)
+        return;
+    map->modified_unix_ns = modified;
+    if (size <= map->offset || (map->offset && hash_tail(map) != map->tail_hash))
+        start_over(map);
+    if (modified < map->place.not_before_unix_ns) {
+        map->refusal = "is older than its process";
+        map->offset = size;
+    } else {
+        map->refusal = NULL;
+        read_up_to(map, size);
+    }
+    map->tail_hash = hash_tail(map);
+}
