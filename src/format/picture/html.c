@@ -9,7 +9,7 @@
 /* Embedded by the build, from viewer/. */
 extern const char explorer_body[], explorer_style[], explorer_script[];
 
-/* Higher levels take twice the time to save a hundredth. */
+/* A low level, so that the page is ready soon after a recording ends. */
 #define COMPRESSION_LEVEL 3
 
 static buffer compressed_profile(const struct profile *profile,

@@ -1,6 +1,8 @@
 // A long qualified name loses its scope before its own name, which tells it from its neighbours.
 import { fitLabel } from "./text.js";
 
+/** As in `Class.method (file.py:12)`, where the place is what should go first. */
+const SOURCE_ENDING = /:\d+\)$/;
 const COMPILER_ENDING = /^\.(isra|part|constprop|cold|lto_priv|llvm|so|\d)/;
 
 /**
@@ -8,6 +10,7 @@ const COMPILER_ENDING = /^\.(isra|part|constprop|cold|lto_priv|llvm|so|\d)/;
  * @param {string} name
  */
 export function ownNameStart(name) {
+  if (SOURCE_ENDING.test(name)) return 0;
   let start = 0;
   for (let at = 0, depth = 0; at < name.length - 1 && (depth || name[at] !== " "); at++) {
     if ("<([{".includes(name[at])) depth++;
