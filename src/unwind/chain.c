@@ -26,10 +26,11 @@ static const struct rule *push_listed(struct walk *walk, uint64_t address, bool 
     return NULL;
 }
 
-/* Go before 1.21 changes stacks in a function with no frame, so the chain skips its caller. */
+/* Go before 1.21 has assembly with no frame, whose caller the chain skips. It leaves the frame
+ * pointer alone, so the rest of the chain holds. */
 static void mark_skipped_caller(struct stack *stack, const struct rule *rule) {
     static const struct frame_name skipped = {.name = "[unknown caller]", .kind = FRAME_MARKER};
-    if (rule->kind == RULE_OTHER_STACK && !rule->saved[0])
+    if (rule->is_go && !rule->saved[0])
         vector_push(&stack->steps, stack_named_step(stack, &skipped, 0));
 }
 
@@ -39,7 +40,7 @@ static void push_callers(struct walk *walk, const struct call_chain *chain, uint
         const struct rule *rule =
             push_listed(walk, arch_code_address(chain->addresses[at]) - 1, false);
         /* Past a function with no frame pointer, the chain would leave out its caller. */
-        if (!rule || !rule_keeps_frame_pointer(rule))
+        if (!rule || !(rule->is_go || rule_keeps_frame_pointer(rule)))
             return;
         mark_skipped_caller(walk->stack, rule);
     }
