@@ -27,4 +27,5 @@ core_dependency = declare_dependency(
   dependencies: library_dependencies,
 )
 
+subdir('api')
 subdir('cli')
