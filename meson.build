@@ -16,7 +16,10 @@ add_project_arguments(
   language: 'c',
 )
 
+public_includes = include_directories('include')
 subdir('src')
+subdir('examples')
+subdir('packaging')
 if get_option('tests')
   subdir('tests')
 endif

@@ -5,7 +5,15 @@
 
 typedef struct error *command(int argc, char **argv, int *status);
 
-command command_record, command_doctor;
+struct subcommand {
+    const char *name;
+    command *run;
+};
+
+/* The default comes first, and {0} last. */
+extern const struct subcommand subcommands[];
+
+command command_record, command_doctor, command_generate;
 command command_render, command_collapse, command_report, command_diff;
 /* What scorch is when it is called by the name of a FlameGraph script. */
 command command_flamegraph_script, command_stackcollapse_script, command_difffolded_script;

@@ -130,8 +130,20 @@ static struct error *apply(const struct parser *parser, int code, char **argv) {
     return error_wrap(error, "%s%s%s", spelling(parser, code).text, value ? " " : "", value ?: "");
 }
 
+static syntax_inspector *inspector;
+static void *inspector_context;
+
+void flags_inspect_next(syntax_inspector *inspect, void *context) {
+    inspector = inspect;
+    inspector_context = context;
+}
+
 struct error *flags_parse(const struct syntax *syntax, int argc, char **argv,
                           struct operands *operands) {
+    if (inspector) {
+        TAKE(inspector)(inspector_context, syntax);
+        return error_new("the flags were only inspected");
+    }
     static const struct flag help = {'h', "help", .parse = flag_switch};
     bool wants_help = false;
     CLEANUP(parser_free) struct parser parser = {0};

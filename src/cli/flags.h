@@ -40,6 +40,10 @@ struct operands {
 MUST_USE struct error *flags_parse(const struct syntax *syntax, int argc, char **argv,
                                    struct operands *operands);
 
+/* Makes the next flags_parse show its syntax to `inspect` and fail, which ends its subcommand. */
+typedef void syntax_inspector(void *context, const struct syntax *syntax);
+void flags_inspect_next(syntax_inspector *inspect, void *context);
+
 flag_parser flag_switch;    /* bool */
 flag_parser flag_text;      /* const char * */
 flag_parser flag_text_list; /* string_list, one item for each use */

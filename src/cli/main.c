@@ -1,18 +1,20 @@
 #include "base/text.h"
 #include "cli/commands.h"
 
-static const struct {
-    const char *name;
-    command *run;
-} subcommands[] =
-    {
-        {"record", command_record},     {"doctor", command_doctor}, {"render", command_render},
-        {"collapse", command_collapse}, {"report", command_report}, {"diff", command_diff},
-},
-  scripts[] = {
-      {"flamegraph.pl", command_flamegraph_script},
-      {"stackcollapse-perf.pl", command_stackcollapse_script},
-      {"difffolded.pl", command_difffolded_script},
+const struct subcommand subcommands[] = {
+    {"record", command_record},
+    {"doctor", command_doctor},
+    {"render", command_render},
+    {"collapse", command_collapse},
+    {"report", command_report},
+    {"diff", command_diff},
+    {0},
+};
+
+static const struct subcommand scripts[] = {
+    {"flamegraph.pl", command_flamegraph_script},
+    {"stackcollapse-perf.pl", command_stackcollapse_script},
+    {"difffolded.pl", command_difffolded_script},
 };
 
 static struct error *dispatch(int argc, char **argv, int *status) {
@@ -25,7 +27,9 @@ static struct error *dispatch(int argc, char **argv, int *status) {
         puts("scorch " SCORCH_VERSION);
         return NULL;
     }
-    for (size_t at = 0; at < ARRAY_LENGTH(subcommands); at++) {
+    if (strcmp(first, "--generate") == 0)
+        return command_generate(argc - 1, argv + 1, status);
+    for (size_t at = 0; subcommands[at].name; at++) {
         if (strcmp(first, subcommands[at].name) == 0)
             return subcommands[at].run(argc - 1, argv + 1, status);
     }

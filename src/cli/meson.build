@@ -14,6 +14,7 @@ cli_sources = files(
   'report.c',
   'shape_flags.c',
 )
+subdir('generate')
 subdir('record')
 
 scorch = executable('scorch', cli_sources, dependencies: core_dependency, install: true)
