@@ -51,6 +51,10 @@ void arch_registers_from_signal(const void *context, struct registers *registers
  * and last instructions of a function. `code` is at the pc, which `is_exact` unless it is a return
  * address. */
 bool arch_rule_from_code(const uint8_t code[CODE_WINDOW], bool is_exact, struct rule *rule);
+struct binary;
+/* For other code without CFI: follows it from the pc to a return, where that can be done. */
+bool arch_rule_from_flow(const struct binary *binary, uint64_t pc, bool is_exact,
+                         struct rule *rule);
 struct rule arch_go_rule(uint32_t stack_size);
 
 /* Where the instruction that ends at `address` leads, if it is a direct call; else 0. */

@@ -8,4 +8,7 @@ library_sources += files(
   'walk.c',
   host_machine.cpu_family() + '.c',
 )
+if host_machine.cpu_family() == 'aarch64'
+  library_sources += files('aarch64_flow.c')
+endif
 library_dependencies += dependency('libunwind-generic')

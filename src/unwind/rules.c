@@ -158,6 +158,8 @@ static struct rule make_rule(struct image *image, uint64_t address, bool is_exac
     if ((!row || rule.kind == RULE_EXPRESSION) &&
         binary_read(binary, address + !is_exact, code, sizeof(code)))
         arch_rule_from_code(code, is_exact, &rule);
+    if (rule.kind == RULE_FRAME_POINTER)
+        arch_rule_from_flow(binary, address + !is_exact, is_exact, &rule);
     return rule;
 }
 

@@ -78,7 +78,10 @@ bool walk_step_by_rule(struct walk *walk, const struct rule *rule) {
         /* An epilogue's CFI still names the slots that it has popped, below sp. */
         bool is_saved =
             rule->saved[at] && (rule->is_go ? slot == restored[at] : slot >= walk_sp(walk));
-        if (is_saved && !walk_read(walk, slot, &restored[at]))
+        /* On aarch64, Go saves its frame pointer below sp, where a dump does not reach. */
+        if (is_saved && rule->is_go && slot < walk->memory.start)
+            restored[at] = cfa - sizeof(cfa);
+        else if (is_saved && !walk_read(walk, slot, &restored[at]))
             return false;
         known |= is_saved ? BIT(number) : registers->known & BIT(number);
     }

@@ -50,6 +50,12 @@ bool arch_rule_from_code(const uint8_t code[CODE_WINDOW], bool is_exact, struct 
     return is_entry || is_stub || is_return;
 }
 
+/* That would take a whole decoder, as instructions have many lengths. */
+bool arch_rule_from_flow(const struct binary *binary, uint64_t pc, bool is_exact,
+                         struct rule *rule) {
+    return false;
+}
+
 struct rule arch_go_rule(uint32_t stack_size) {
     struct rule rule = above_sp(stack_size);
     rule.is_go = true;
