@@ -28,6 +28,10 @@ static struct error *explain(int number, const struct source *source) {
         return error_new("this machine cannot sample %s; virtual machines often have no hardware "
                          "counters: scorch doctor lists what there is",
                          source->name);
+    if (source && number == EINVAL && source->attributes.type != PERF_TYPE_SOFTWARE)
+        return error_new("this machine cannot sample %s: some events can only be counted, or take "
+                         "no :u, :k or :p",
+                         source->name);
     return error_system(number, "cannot open the event %s", source ? source->name : "for mappings");
 }
 
@@ -39,11 +43,13 @@ static struct perf_event_attr sideband_attributes(void) {
     return attributes;
 }
 
-static struct error *connect_programs(const struct descriptors *descriptors,
-                                      const struct source *source, int file, uint32_t cpu) {
+static struct error *connect_programs(const struct descriptors *descriptors, struct source *source,
+                                      int file, uint32_t cpu) {
     if ((source->output_map && !bpf_put(source->output_map, cpu, &file)) ||
         (source->program && ioctl(file, PERF_EVENT_IOC_SET_BPF, source->program) != 0))
         return explain(errno, source);
+    /* It belongs to the tracepoint, and would run once more for each attachment. */
+    source->program = 0;
     /* Tracepoints and probes refuse it, and do without. */
     if (descriptors->sample_program >= 0 && !source->overhears)
         ioctl(file, PERF_EVENT_IOC_SET_BPF, descriptors->sample_program);

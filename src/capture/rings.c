@@ -11,6 +11,7 @@
 /* A ring that cannot hold a few records of 64 KiB yields nothing, silently. */
 #define SMALLEST_RING (256 * KIB)
 #define LARGEST_RING (8 * MIB)
+#define LARGEST_UNBOUNDED_RING (32 * MIB)
 #define ALL_RINGS_OF_A_ROLE (128 * MIB)
 
 static size_t page_size(void) {
@@ -33,6 +34,8 @@ static void close_rings(struct rings *rings) {
 static int open_ring(struct rings *rings, enum ring_role role, size_t place, uint64_t size) {
     if (role == RING_SIDEBAND)
         size = MAX(MIN(size / 4, MIB), page_size());
+    if (role == RING_STACK_PAGES)
+        size = MIN(size, LARGEST_RING);
     struct perf_event_attr attributes = perf_dummy_attributes();
     attributes.disabled = 1;
     attributes.watermark = 1;
@@ -79,7 +82,8 @@ struct error *rings_open(struct rings *rings, uint64_t bytes_per_second) {
     rings->items = xcalloc(rings->role_count * rings->cpus.count, sizeof(*rings->items));
     rings->owners = xcalloc(rings->role_count * rings->cpus.count, sizeof(*rings->owners));
     uint64_t size = 2 * SMALLEST_RING;
-    while (size < bytes_per_second / 2 && size < LARGEST_RING &&
+    uint64_t largest = bytes_per_second == UINT64_MAX ? LARGEST_UNBOUNDED_RING : LARGEST_RING;
+    while (size < bytes_per_second / 2 && size < largest &&
            2 * size * rings->cpus.count <= ALL_RINGS_OF_A_ROLE)
         size *= 2;
     for (;; size /= 2) {

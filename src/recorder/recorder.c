@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "capture/launch.h"
+#include "capture/probes.h"
 #include "recorder/call_graph.h"
 #include "recorder/naming.h"
 #include "recorder/target_watch.h"
@@ -124,6 +125,7 @@ static struct error *prepare(struct recorder *recorder) {
     struct perf_rights rights;
     TRY(meter_find(options, &worker->meter));
     TRY(perf_probe_rights(&rights));
+    probes_sweep();
     TRY(prepare_target(recorder));
     recorder->plan.extends_stacks = call_graph_extends_stacks(&options->call_graph);
     struct meter_setup setup = {options, &rights, &recorder->plan, &recorder->warnings};

@@ -1,5 +1,6 @@
 /* Time on the CPU, by the kernel's timer, which works in virtual machines too. */
 #include "base/clock.h"
+#include "capture/counters.h"
 #include "recorder/call_graph.h"
 #include "recorder/worker.h"
 
@@ -10,24 +11,31 @@ struct cpu {
     uint32_t frequency;
     struct perf_rights rights;
     bool has_few_tasks; /* so that being idle is worth a remark */
+    counter_list cycles;
 };
 
-/* Branch records come with a hardware event only. */
-static struct error *use_cycles(struct source *source) {
-    struct perf_event_attr *attributes = &source->attributes;
-    attributes->type = PERF_TYPE_HARDWARE;
-    attributes->config = PERF_COUNT_HW_CPU_CYCLES;
+/* Branch records come with a hardware event only, of which a hybrid processor needs several. */
+static struct error *add_cycles(struct cpu *cpu, struct source source, struct capture_plan *plan) {
+    TRY(counters_find(PMU_FOLDER, "cycles", &cpu->cycles));
+    struct perf_event_attr *attributes = &source.attributes;
     attributes->freq = 1;
-    attributes->sample_freq = source->rate;
+    attributes->sample_freq = source.rate;
     attributes->exclude_idle = 0;
-    struct perf_event_attr probe = *attributes;
-    perf_add_common_attributes(&probe);
-    probe.disabled = probe.exclude_kernel = 1;
-    AUTO(close) int event = perf_open(&probe, 0, -1, 0);
-    if (event < 0)
-        return error_new("this machine has no LBR call stacks: they need an Intel processor from "
-                         "Haswell on, and most virtual machines hide them. Leave out --call-graph, "
-                         "and scorch unwinds without them");
+    VECTOR_EACH(counter, &cpu->cycles) {
+        attributes->type = counter->attributes.type;
+        attributes->config = counter->attributes.config;
+        source.cpus = counter->cpus.count ? &counter->cpus : NULL;
+        struct perf_event_attr probe = *attributes;
+        perf_add_common_attributes(&probe);
+        probe.disabled = probe.exclude_kernel = 1;
+        AUTO(close)
+        int event = perf_open(&probe, 0, source.cpus ? (int)source.cpus->items[0] : -1, 0);
+        if (event < 0)
+            return error_new("this machine has no LBR call stacks: they need an Intel processor "
+                             "from Haswell on, and most virtual machines hide them. Leave out "
+                             "--call-graph, and scorch unwinds without them");
+        vector_push(&plan->sources, source);
+    }
     return NULL;
 }
 
@@ -44,12 +52,11 @@ static struct error *open_cpu(const struct meter_setup *setup, void **state) {
                        .exclude_idle = 1},
     };
     call_graph_request(&options->call_graph, &source.attributes);
-    if (options->call_graph.method == UNWIND_LBR)
-        TRY(use_cycles(&source));
-    vector_push(&setup->plan->sources, source);
-
     struct cpu *cpu = *state = NEW(struct cpu);
     *cpu = (struct cpu){frequency, *setup->rights, !setup->plan->target.is_everything};
+    if (options->call_graph.method == UNWIND_LBR)
+        return add_cycles(cpu, source, setup->plan);
+    vector_push(&setup->plan->sources, source);
     return NULL;
 }
 
@@ -91,9 +98,15 @@ static void describe(const void *state, struct profile *profile) {
                                              "waits"));
 }
 
+static void close_cpu(void *state) {
+    struct cpu *cpu = state;
+    counters_free(&cpu->cycles);
+    free(cpu);
+}
+
 const struct meter cpu_meter = {
     .open = open_cpu,
     .observe = observe,
     .describe = describe,
-    .close = free,
+    .close = close_cpu,
 };

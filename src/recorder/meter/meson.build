@@ -1,1 +1,13 @@
-library_sources += files('cpu.c', 'meters.c', 'thread_time.c', 'waiting.c', 'wakeups.c')
+library_sources += files(
+  'allocators.c',
+  'blocks.c',
+  'counter.c',
+  'cpu.c',
+  'event_style.c',
+  'heap.c',
+  'meters.c',
+  'probing.c',
+  'thread_time.c',
+  'waiting.c',
+  'wakeups.c',
+)

@@ -40,6 +40,6 @@ void meter_request_stacks(const struct call_graph *call_graph, uint32_t usual_du
                           struct perf_event_attr *attributes);
 /* The samples a second that -F asks for, or the default. */
 MUST_USE struct error *meter_frequency(const struct record_options *options, uint32_t *frequency);
-/* Names what a profile of anything but CPU samples shows. */
+/* Finishes a profile of anything but CPU samples. */
 void meter_label(struct profile *profile, const char *event, const char *unit, const char *title,
                  const char *palette);

@@ -9,30 +9,29 @@ static const struct meter *meter_of(const char *event) {
         const struct meter *meter;
     } meters[] = {
         {"cpu", &cpu_meter},        {"cpu-clock", &cpu_meter}, {"task-clock", &cpu_meter},
-        {"offcpu", &waiting_meter}, {"wall", &waiting_meter},
+        {"offcpu", &waiting_meter}, {"wall", &waiting_meter},  {"alloc", &heap_meter},
+        {"leak", &heap_meter},
     };
     for (size_t at = 0; at < ARRAY_LENGTH(meters); at++) {
         if (strcmp(event, meters[at].event) == 0)
             return meters[at].meter;
     }
-    return NULL;
+    return &counter_meter;
 }
 
 struct error *meter_find(const struct record_options *options, const struct meter **found) {
     const char *event = options->event ?: "cpu";
     const struct meter *meter = *found = meter_of(event);
-    if (!meter)
-        return error_usage("there is no event %s", event);
     bool has_timer = meter == &cpu_meter || strcmp(event, "wall") == 0;
     if (options->period && has_timer)
         return error_usage("-c counts events; for CPU time, pass a frequency with -F");
-    if ((options->period || options->frequency) && !has_timer)
+    if ((options->period || options->frequency) && !has_timer && meter != &counter_meter)
         return error_usage("-e %s records every event, so -c and -F do not go with it", event);
     if (options->period && options->frequency)
         return error_usage("-c and -F each say how often to sample: pass one");
     if ((options->of_event.min_block || options->of_event.shows_wakers) && meter != &waiting_meter)
         return error_usage("--min-block and --wakers go with -e offcpu or -e wall");
-    if (options->of_event.counts_alloc_calls)
+    if (options->of_event.counts_alloc_calls && meter != &heap_meter)
         return error_usage("--alloc-calls goes with -e alloc or -e leak");
     if (options->call_graph.method == UNWIND_LBR && meter != &cpu_meter)
         return error_usage("--call-graph lbr goes with -e cpu only");
@@ -58,6 +57,11 @@ struct error *meter_frequency(const struct record_options *options, uint32_t *fr
     return NULL;
 }
 
+static int by_time(const void *left, const void *right) {
+    return COMPARE(((const struct moment *)left)->offset_ns,
+                   ((const struct moment *)right)->offset_ns);
+}
+
 void meter_label(struct profile *profile, const char *event, const char *unit, const char *title,
                  const char *palette) {
     profile->event = profile_string(profile, event);
@@ -66,4 +70,6 @@ void meter_label(struct profile *profile, const char *event, const char *unit, c
     profile->palette = profile_string(profile, palette);
     /* These samples do not stand for CPU time, so they cover no share of it. */
     profile->summary.cpu_time_ns = 0;
+    /* A wait or a leak is charged long after it began. */
+    vector_sort(&profile->timeline, by_time);
 }

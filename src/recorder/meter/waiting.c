@@ -172,11 +172,6 @@ static void cut(void *state, struct worker *worker, struct tally *next, const st
     thread_times_cut(&waiting->times, worker, event->cut.is_last ? NULL : next, event->time);
 }
 
-static int by_time(const void *left, const void *right) {
-    return COMPARE(((const struct moment *)left)->offset_ns,
-                   ((const struct moment *)right)->offset_ns);
-}
-
 static uint64_t weight_under(const struct profile *profile, const char *leaf) {
     uint64_t weight = 0;
     VECTOR_EACH(count, &profile->counts) {
@@ -196,8 +191,6 @@ static void describe(const void *state, struct profile *profile) {
         meter_label(profile, "offcpu", "microseconds", "Off-CPU and waker flame graph", "chain");
     else
         meter_label(profile, "offcpu", "microseconds", "Off-CPU flame graph", "io");
-    /* A wait is charged when it ends, at the times that it lasted. */
-    vector_sort(&profile->timeline, by_time);
 
     double total = (double)profile_total(profile);
     if (summary->lost)

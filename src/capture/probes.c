@@ -1,0 +1,113 @@
+#include "capture/probes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "capture/tracefs.h"
+
+#define GROUP_PREFIX "scorch_"
+#define DEFINITIONS "uprobe_events"
+
+static int open_definitions(int tracefs) {
+    /* Never with O_TRUNC, which removes everyone's. */
+    return openat(tracefs, DEFINITIONS, O_WRONLY | O_APPEND | O_CLOEXEC);
+}
+
+static PRINTF_LIKE(2, 3) bool command(int definitions, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO(free) char *line = xvasprintf(format, arguments);
+    va_end(arguments);
+    return write(definitions, line, strlen(line)) > 0;
+}
+
+/* A group is owned by locking the byte with its number. Unlike a pid, that means the same in every
+ * namespace, and it ends with its owner. */
+static bool claim_group(int definitions, unsigned long number) {
+    struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)number, .l_len = 1};
+    return fcntl(definitions, F_OFD_SETLK, &byte) == 0;
+}
+
+/* Lines are "p:GROUP/TRACEPOINT PLACE...". */
+static void remove_unowned(int tracefs) {
+    AUTO(free) char *all = tracefs_read(tracefs, DEFINITIONS);
+    if (!all || !strstr(all, ":" GROUP_PREFIX))
+        return;
+    AUTO(close) int definitions = open_definitions(tracefs);
+    char *rest = all;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        if (!*line || !text_starts_with(line + 1, ":" GROUP_PREFIX))
+            continue;
+        char *name = line + strlen("p:"), *end;
+        unsigned long number = strtoul(name + strlen(GROUP_PREFIX), &end, 10);
+        if (*end == '/' && claim_group(definitions, number))
+            command(definitions, "-:%.*s\n", (int)strcspn(name, " "), name);
+    }
+}
+
+void probes_sweep(void) {
+    AUTO(close) int tracefs = -1;
+    AUTO(error_free) struct error *error = geteuid() ? NULL : tracefs_open("", &tracefs);
+    if (tracefs >= 0)
+        remove_unowned(tracefs);
+}
+
+struct error *probes_open(struct probes *probes, const char *what) {
+    AUTO(close) int tracefs = -1;
+    TRY(tracefs_open(what, &tracefs));
+    remove_unowned(tracefs);
+    AUTO(close) int definitions = open_definitions(tracefs);
+    if (definitions < 0 && errno == ENOENT)
+        return error_new("%s needs uprobes, and this kernel was built without them", what);
+    if (definitions < 0)
+        return error_new("%s needs root, to define probes in tracefs: run scorch with sudo", what);
+    unsigned long number = getpid();
+    for (; !claim_group(definitions, number); number++) {
+        if (errno != EAGAIN && errno != EACCES)
+            return error_system(errno, "cannot lock " DEFINITIONS " in tracefs");
+    }
+    *probes = (struct probes){xasprintf(GROUP_PREFIX "%lu", number), take_descriptor(&tracefs),
+                              take_descriptor(&definitions)};
+    return NULL;
+}
+
+struct error *probes_add(struct probes *probes, const struct probe *probe) {
+    const struct binary *binary = probe->binary;
+    VECTOR_EACH(segment, &binary->segments) {
+        uint64_t offset = probe->address - segment->address;
+        if (!segment->executable || offset >= segment->file_size)
+            continue;
+        /* By its descriptor, the file may be deleted, in a container, or have spaces in its name.
+         */
+        if (!command(probes->definitions, "%c:%s/%s /proc/self/fd/%d:0x%" PRIx64 " tag=\\%u:u8\n",
+                     probe->is_on_return ? 'r' : 'p', probes->group, probe->tracepoint,
+                     binary->file, segment->offset + offset, probe->tag) &&
+            errno != EEXIST)
+            return error_system(errno, "cannot put a probe in %s (Linux 5.4 or later is needed)",
+                                binary->path);
+        string_list_add_once(&probes->tracepoints, xstrdup(probe->tracepoint));
+        return NULL;
+    }
+    return error_new("%s has no code at 0x%" PRIx64, binary->path, probe->address);
+}
+
+int probes_select(const struct probes *probes, const char *tracepoint,
+                  struct perf_event_attr *attributes) {
+    AUTO(free) char *name = xasprintf("%s:%s", probes->group, tracepoint);
+    if (!tracefs_select(probes->tracefs, name, attributes))
+        return -1;
+    return tracefs_field_offset(probes->tracefs, name, "tag");
+}
+
+void probes_close(struct probes *probes) {
+    if (!probes->group)
+        return;
+    VECTOR_EACH(tracepoint, &probes->tracepoints)
+        command(probes->definitions, "-:%s/%s\n", probes->group, *tracepoint);
+    string_list_free(&probes->tracepoints);
+    close(probes->definitions);
+    close(probes->tracefs);
+    free(TAKE(probes->group));
+}

@@ -1,0 +1,219 @@
+#include "recorder/meter/allocators.h"
+
+#include <fcntl.h>
+
+#include "base/intmap.h"
+#include "base/text.h"
+#include "unwind/arch.h"
+
+#define LATE_FILE_LIMIT 256
+
+static const struct {
+    const char *name;
+    enum heap_function function;
+} family[] = {
+    {"malloc", HEAP_MALLOC},
+    {"free", HEAP_FREE},
+    {"mallocx", HEAP_MALLOC},
+    {"calloc", HEAP_CALLOC},
+    {"realloc", HEAP_REALLOC},
+    {"rallocx", HEAP_REALLOC},
+    {"valloc", HEAP_MALLOC},
+    {"pvalloc", HEAP_MALLOC},
+    {"memalign", HEAP_MEMALIGN},
+    {"aligned_alloc", HEAP_MEMALIGN},
+    {"posix_memalign", HEAP_POSIX_MEMALIGN},
+    {"free_sized", HEAP_FREE},
+    {"free_aligned_sized", HEAP_FREE},
+    {"dallocx", HEAP_FREE},
+    {"sdallocx", HEAP_FREE},
+};
+enum { MALLOC, FREE }; /* places in `family` */
+
+/* As jemalloc is named when it is built into a program, in C and in Rust. */
+static const char *const prefixes[] = {"", "je_", "_rjem_"};
+
+/* What one file defines. */
+struct allocator {
+    uint64_t addresses[ARRAY_LENGTH(prefixes)][ARRAY_LENGTH(family)];
+    VECTOR(uint64_t) operators_new;
+    bool new_skips_malloc;
+};
+
+static bool is_operator_new(const char *name) {
+    return (text_starts_with(name, "_Znwm") || text_starts_with(name, "_Znam")) &&
+           !strstr(name, "Pv") && !strchr(name, '.');
+}
+
+static void note_function(void *context, const char *name, const GElf_Sym *symbol) {
+    struct allocator *allocator = context;
+    if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC)
+        return;
+    if (is_operator_new(name))
+        vector_push(&allocator->operators_new, symbol->st_value);
+    allocator->new_skips_malloc |= !strcmp(name, "mallocx") || !strcmp(name, "tc_malloc");
+    for (size_t prefix = 0; prefix < ARRAY_LENGTH(prefixes); prefix++) {
+        if (!text_starts_with(name, prefixes[prefix]))
+            continue;
+        for (size_t at = 0; at < ARRAY_LENGTH(family); at++) {
+            uint64_t *address = &allocator->addresses[prefix][at];
+            if (strcmp(name + strlen(prefixes[prefix]), family[at].name) == 0 &&
+                (!*address || GELF_ST_BIND(symbol->st_info) != STB_LOCAL))
+                *address = symbol->st_value;
+        }
+    }
+}
+
+static bool is_complete(const uint64_t *addresses) {
+    return addresses[MALLOC] && addresses[FREE];
+}
+
+/* The loader's own few allocations are not the program's. */
+static bool find_allocator(const struct binary *binary, const struct debug_options *debug,
+                           struct allocator *allocator) {
+    if (!text_starts_with(path_last_part(binary->path), "ld-linux"))
+        target_file_each_function(binary, debug, note_function, allocator);
+    for (size_t prefix = 0; prefix < ARRAY_LENGTH(prefixes); prefix++) {
+        if (is_complete(allocator->addresses[prefix]))
+            return true;
+    }
+    return false;
+}
+
+static void allocator_free(struct allocator *allocator) {
+    vector_free(&allocator->operators_new);
+}
+
+static struct error *probe_function(struct allocators *allocators, const struct binary *binary,
+                                    uint64_t address, enum heap_function function) {
+    bool stores = function == HEAP_POSIX_MEMALIGN && allocators->stored.on_return > 0;
+    struct probe probe = {.binary = binary, .address = address, .tag = function};
+    probe.tracepoint = function == HEAP_FREE ? "free" : stores ? "storing" : "entry";
+    TRY(probes_add(&allocators->probing.probes, &probe));
+    if (function == HEAP_FREE || function == HEAP_NEW)
+        return NULL;
+    probe.tracepoint = stores ? "stored" : "return";
+    probe.is_on_return = true;
+    return probes_add(&allocators->probing.probes, &probe);
+}
+
+static struct error *probe_allocator(struct allocators *allocators, const struct binary *binary,
+                                     const struct allocator *allocator, bool follows_blocks) {
+    CLEANUP(intmap_free) struct intmap probed = {0};
+    for (size_t prefix = 0; prefix < ARRAY_LENGTH(prefixes); prefix++) {
+        const uint64_t *addresses = allocator->addresses[prefix];
+        for (size_t at = 0; is_complete(addresses) && at < ARRAY_LENGTH(family); at++) {
+            enum heap_function function = family[at].function;
+            if (addresses[at] && (follows_blocks || function != HEAP_FREE) &&
+                !intmap_put(&probed, addresses[at], INTMAP_PRESENT))
+                TRY(probe_function(allocators, binary, addresses[at], function));
+        }
+    }
+    VECTOR_EACH(address, &allocator->operators_new) {
+        if (allocator->new_skips_malloc && !intmap_put(&probed, *address, INTMAP_PRESENT))
+            TRY(probe_function(allocators, binary, *address, HEAP_NEW));
+    }
+    return NULL;
+}
+
+/* A command may reach these through a script or a child. Probes cost nothing in unused files. */
+static void add_usual_libraries(binary_list *files) {
+    static const char *const names[] = {"libjemalloc.so.2", "libtcmalloc_minimal.so.4",
+                                        "libtcmalloc.so.4"};
+    for (size_t index = files->count; index-- > 0;) {
+        const char *path = files->items[index]->path, *name = path_last_part(path);
+        for (size_t at = 0; !strcmp(name, "libc.so.6") && at < ARRAY_LENGTH(names); at++) {
+            AUTO(free) char *beside = xasprintf("%.*s%s", (int)(name - path), path, names[at]);
+            target_files_add(files, beside);
+        }
+    }
+}
+
+static void add_source(struct allocators *allocators, const struct meter_setup *setup,
+                       const char *tracepoint, enum heap_moment moment, bool has_stack,
+                       int program) {
+    struct source source = {.name = "uprobe", .program = program};
+    source.attributes = (struct perf_event_attr){
+        .sample_period = 1,
+        .sample_type = PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER,
+        .sample_regs_user = PERF_REGISTER_MASK,
+    };
+    int tag_offset = probes_select(&allocators->probing.probes, tracepoint, &source.attributes);
+    if (tag_offset < 0)
+        return;
+    if (has_stack)
+        meter_request_stacks(&setup->options->call_graph, PROBE_DUMP, &source.attributes);
+    vector_push(&setup->plan->sources, source);
+    vector_push(&allocators->sources, (struct heap_source){moment, tag_offset});
+}
+
+static void add_sources(struct allocators *allocators, const struct meter_setup *setup) {
+    add_source(allocators, setup, "entry", HEAP_ENTRY, true, 0);
+    add_source(allocators, setup, "return", HEAP_RETURN, false, 0);
+    add_source(allocators, setup, "free", HEAP_ENTRY, false, 0);
+    if (allocators->stored.on_return > 0) {
+        add_source(allocators, setup, "storing", HEAP_ENTRY, true, allocators->stored.on_entry);
+        add_source(allocators, setup, "stored", HEAP_RETURN, false, allocators->stored.on_return);
+        vector_push(&setup->plan->sources, out_parameter_source(&allocators->stored));
+        vector_push(&allocators->sources, (struct heap_source){HEAP_STORED});
+    }
+    probing_confine(&allocators->probing, setup->plan);
+}
+
+struct error *allocators_open(struct allocators *allocators, const struct meter_setup *setup,
+                              bool follows_blocks) {
+    TRY(probing_open(&allocators->probing, setup));
+    TRY(probing_check_returns(&setup->plan->target));
+    if (follows_blocks && !out_parameter_load(&allocators->stored)) {
+        out_parameter_close(&allocators->stored);
+        allocators->stored = (struct out_parameter){0};
+        vector_push(&allocators->caveats, xstrdup("blocks from posix_memalign are left out: "
+                                                  "following them needs BPF (CAP_BPF)"));
+    }
+    allocators->files = target_files_find(&setup->plan->target, setup->options->command);
+    add_usual_libraries(&allocators->files);
+    allocators->examined = allocators->files.count;
+    VECTOR_EACH(file, &allocators->files) {
+        CLEANUP(allocator_free) struct allocator allocator = {0};
+        if (find_allocator(*file, &setup->options->debug, &allocator))
+            TRY(probe_allocator(allocators, *file, &allocator, follows_blocks));
+    }
+    if (!allocators->probing.probes.tracepoints.count)
+        return error_new("no file of the target has symbols for malloc and free: install its debug "
+                         "package, or try -e page-faults");
+    add_sources(allocators, setup);
+    return NULL;
+}
+
+void allocators_close(struct allocators *allocators) {
+    out_parameter_close(&allocators->stored);
+    probes_close(&allocators->probing.probes);
+    vector_free(&allocators->sources);
+    target_files_free(&allocators->files);
+    string_list_free(&allocators->caveats);
+}
+
+void allocators_notice(struct allocators *allocators, const struct binary *binary) {
+    binary_list *files = &allocators->files;
+    if (binary->file >= 0 && binary->path[0] == '/' &&
+        files->count < allocators->examined + LATE_FILE_LIMIT &&
+        !target_files_with_identity(files, &binary->status))
+        vector_push(files, binary_open(binary->path, fcntl(binary->file, F_DUPFD_CLOEXEC, 0), -1));
+}
+
+void allocators_add_notes(struct allocators *allocators, string_list *notes) {
+    binary_list *files = &allocators->files;
+    while (files->count > allocators->examined) {
+        struct binary *late = files->items[--files->count];
+        CLEANUP(allocator_free) struct allocator allocator = {0};
+        if (find_allocator(late, NULL, &allocator))
+            string_list_add_once(&allocators->caveats,
+                                 xasprintf("%s has an allocator that was loaded too late for "
+                                           "probes, and is left out: launch it directly, or "
+                                           "attach with -p once it runs",
+                                           late->path));
+        binary_free(late);
+    }
+    VECTOR_EACH(caveat, &allocators->caveats)
+        string_list_add_once(notes, xstrdup(*caveat));
+}

@@ -1,0 +1,43 @@
+/* Probes on the malloc family, in every file of the target that has one. */
+#pragma once
+
+#include "capture/out_parameter.h"
+#include "capture/target_files.h"
+#include "recorder/meter/probing.h"
+
+/* By where the arguments are. */
+enum heap_function {
+    HEAP_NONE,
+    HEAP_MALLOC,         /* (size) */
+    HEAP_CALLOC,         /* (count, size) */
+    HEAP_REALLOC,        /* (block, size) */
+    HEAP_MEMALIGN,       /* (alignment, size) */
+    HEAP_POSIX_MEMALIGN, /* (&block, alignment, size) */
+    HEAP_NEW,            /* (size); it may throw, so its return is not probed */
+    HEAP_FREE,           /* (block) */
+};
+
+enum heap_moment { HEAP_ENTRY, HEAP_RETURN, HEAP_STORED /* posix_memalign's block */ };
+
+struct heap_source {
+    enum heap_moment moment;
+    int tag_offset;
+};
+
+struct allocators {
+    struct probing probing;
+    struct out_parameter stored;
+    VECTOR(struct heap_source) sources; /* like the plan's */
+    binary_list files;                  /* all that were looked at, with an allocator or not */
+    size_t examined;                    /* those after this came too late for probes */
+    string_list caveats;
+};
+
+MUST_USE struct error *allocators_open(struct allocators *allocators,
+                                       const struct meter_setup *setup, bool follows_blocks);
+void allocators_close(struct allocators *allocators);
+
+/* A file that the target has mapped. */
+void allocators_notice(struct allocators *allocators, const struct binary *binary);
+/* Adds what the probes miss. */
+void allocators_add_notes(struct allocators *allocators, string_list *notes);

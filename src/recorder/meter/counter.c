@@ -1,0 +1,238 @@
+/* Any event that is simply counted: a software event, a hardware counter, a tracepoint, a probe. */
+#include "base/text.h"
+#include "capture/counters.h"
+#include "capture/target_files.h"
+#include "capture/tracefs.h"
+#include "recorder/call_graph.h"
+#include "recorder/meter/event_style.h"
+#include "recorder/meter/probing.h"
+#include "recorder/worker.h"
+#include "symbolize/demangle.h"
+
+#define PROBE_PREFIX "uprobe:"
+/* The kernel takes tens of milliseconds to let go of each. */
+#define TRACEPOINT_LIMIT 64
+
+struct counting {
+    const char *event;
+    uint32_t frequency; /* 0 if it samples by count */
+    uint64_t period;
+    counter_list counters;
+    string_list tracepoints; /* like the plan's sources */
+    struct probing probing;
+    bool is_confined_tracepoint;
+};
+
+static void add_source(const struct meter_setup *setup, const struct counting *counting,
+                       struct source source) {
+    struct perf_event_attr *attributes = &source.attributes;
+    source.rate = counting->frequency;
+    attributes->freq = counting->frequency != 0;
+    attributes->sample_period = counting->frequency ?: counting->period;
+    /* With this field, the kernel samples every software event, whatever the period. */
+    if (counting->frequency || counting->period == 1)
+        attributes->sample_type |= PERF_SAMPLE_PERIOD;
+    if (counting->frequency)
+        call_graph_request(&setup->options->call_graph, attributes);
+    else
+        meter_request_stacks(&setup->options->call_graph, PROBE_DUMP, attributes);
+    vector_push(&setup->plan->sources, source);
+}
+
+static bool happens_in_kernel_only(const struct perf_event_attr *attributes) {
+    return attributes->exclude_user || (attributes->type == PERF_TYPE_SOFTWARE &&
+                                        (attributes->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                         attributes->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                         attributes->config == PERF_COUNT_SW_CGROUP_SWITCHES));
+}
+
+static struct error *add_counters(const struct meter_setup *setup, struct counting *counting) {
+    const struct perf_event_attr *first = &counting->counters.items[0].attributes;
+    if (happens_in_kernel_only(first) && !setup->rights->kernel)
+        return perf_needs_privilege(counting->event, 1);
+    if (first->type != PERF_TYPE_SOFTWARE && !setup->options->period)
+        TRY(meter_frequency(setup->options, &counting->frequency));
+    VECTOR_EACH(counter, &counting->counters)
+        add_source(setup, counting,
+                   (struct source){.name = counting->event,
+                                   .attributes = counter->attributes,
+                                   .cpus = counter->cpus.count ? &counter->cpus : NULL});
+    return NULL;
+}
+
+static struct error *add_tracepoints(const struct meter_setup *setup, struct counting *counting) {
+    const char *event = counting->event;
+    AUTO(free) char *what = xasprintf("the tracepoint %s", event);
+    AUTO(close) int tracefs = -1;
+    TRY(tracefs_open(what, &tracefs));
+    if (!setup->rights->kernel)
+        return perf_needs_privilege(what, 1);
+    /* One tracepoint stands for these hundreds, and counts each call once. */
+    bool is_every_call = !strcmp(event, "syscalls:*") || !strcmp(event, "syscalls:sys_enter_*");
+    counting->tracepoints =
+        tracefs_match(tracefs, is_every_call ? "raw_syscalls:sys_enter" : event);
+    if (!counting->tracepoints.count)
+        return error_new("this kernel has no tracepoint %s: scorch doctor lists what it has",
+                         event);
+    if (counting->tracepoints.count > TRACEPOINT_LIMIT)
+        return error_usage("%s stands for %zu tracepoints, and the limit is %d", event,
+                           counting->tracepoints.count, TRACEPOINT_LIMIT);
+    VECTOR_EACH(name, &counting->tracepoints) {
+        struct source source = {.name = *name};
+        if (!tracefs_select(tracefs, *name, &source.attributes))
+            return error_new("cannot read %s in tracefs: run scorch with sudo", *name);
+        add_source(setup, counting, source);
+    }
+    /* No filter spares other processes the copying of their stacks. */
+    struct capture_plan *plan = setup->plan;
+    plan->follows_tasks = !plan->target.is_everything && !plan->target.cgroup;
+    plan->extends_stacks = false;
+    counting->is_confined_tracepoint = !plan->target.is_everything;
+    return NULL;
+}
+
+struct function_search {
+    const char *name;
+    VECTOR(uint64_t) addresses;
+    bool is_indirect;
+    buffer demangled;
+};
+
+static void match_function(void *context, const char *name, const GElf_Sym *symbol) {
+    struct function_search *search = context;
+    bool matches = strcmp(name, search->name) == 0;
+    /* The parts that a compiler splits off a function are not calls of it. */
+    if (!matches && name[0] == '_' && !strstr(name, ".cold") && !symbol_is_split_off(name)) {
+        buffer_truncate(&search->demangled, 0);
+        demangle(&search->demangled, name);
+        matches = strcmp(buffer_text(&search->demangled), search->name) == 0;
+    }
+    if (matches && GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+        search->is_indirect = true;
+    else if (matches)
+        vector_push(&search->addresses, symbol->st_value);
+}
+
+static void function_search_free(struct function_search *search) {
+    vector_free(&search->addresses);
+    vector_free(&search->demangled);
+}
+
+/* A name without a folder may be that of a file of the target, with or without its ".so.6". */
+static const struct binary *find_file(binary_list *files, const char *name) {
+    VECTOR_EACH(file, files) {
+        const char *own = path_last_part((*file)->path);
+        if (strcmp((*file)->path, name) == 0 || strcmp(own, name) == 0 ||
+            (text_starts_with(own, name) && text_starts_with(own + strlen(name), ".so")))
+            return *file;
+    }
+    AUTO(free) char *here = xasprintf("./%s", name);
+    return target_files_add(files, name) ?: target_files_add(files, here);
+}
+
+static struct error *add_probe(const struct meter_setup *setup, struct counting *counting) {
+    AUTO(free) char *path = xstrdup(counting->event + strlen(PROBE_PREFIX));
+    char *symbol = path;
+    strsep(&symbol, ":");
+    if (!*path || !symbol || !*symbol)
+        return error_usage("expected uprobe:FILE:SYMBOL, such as uprobe:libc:write");
+    TRY(probing_open(&counting->probing, setup));
+    CLEANUP(target_files_free)
+    binary_list files = target_files_find(&setup->plan->target, setup->options->command);
+    const struct binary *binary = find_file(&files, path);
+    if (!binary)
+        return error_new("there is no program or library %s: pass its whole path", path);
+
+    CLEANUP(function_search_free) struct function_search search = {symbol};
+    target_file_each_function(binary, &setup->options->debug, match_function, &search);
+    if (search.is_indirect)
+        return error_new("%s only chooses an implementation when %s is loaded: probe that one, as "
+                         "a CPU graph names it",
+                         symbol, binary->path);
+    if (!search.addresses.count)
+        return error_new("%s has no function %s: it may have been inlined, or need the debug "
+                         "package",
+                         binary->path, symbol);
+    VECTOR_EACH(address, &search.addresses)
+        TRY(probes_add(&counting->probing.probes, &(struct probe){"call", binary, *address}));
+    struct source source = {.name = counting->event};
+    probes_select(&counting->probing.probes, "call", &source.attributes);
+    add_source(setup, counting, source);
+    probing_confine(&counting->probing, setup->plan);
+    vector_push(setup->warnings,
+                xasprintf("a probe adds microseconds to each call of %s%s", symbol,
+                          setup->plan->follows_tasks ? "" : ", in every process on the machine"));
+    return NULL;
+}
+
+static struct error *open_counting(const struct meter_setup *setup, void **state) {
+    const struct record_options *options = setup->options;
+    struct counting *counting = *state = NEW(struct counting);
+    counting->event = options->event;
+    counting->period = options->period ?: 1;
+    if (counting->period > INT64_MAX >> 16)
+        return error_usage("-c: that many events between samples would never be reached");
+    if (options->frequency)
+        TRY(meter_frequency(options, &counting->frequency));
+    if (text_starts_with(options->event, PROBE_PREFIX))
+        return add_probe(setup, counting);
+    TRY(counters_find(PMU_FOLDER, options->event, &counting->counters));
+    if (counting->counters.count)
+        return add_counters(setup, counting);
+    if (strchr(options->event, ':'))
+        return add_tracepoints(setup, counting);
+    return error_usage("there is no event %s: -e takes one of cpu, offcpu, wall, alloc, leak, and "
+                       "the events that scorch doctor lists",
+                       options->event);
+}
+
+static void observe(void *state, struct worker *worker, const struct event *event) {
+    struct counting *counting = state;
+    probing_observe(&counting->probing, event);
+    if (event->kind != EVENT_SAMPLE)
+        return;
+    struct counted_stack stack = worker_count(worker, event);
+    if (counting->tracepoints.count > 1)
+        stack.node =
+            tally_marker(worker->tally, stack.node, counting->tracepoints.items[event->source]);
+    tally_add(worker->tally, stack.origin, stack.node,
+              counting->frequency ? event->sample.period : counting->period, event->time);
+}
+
+static void cut(void *state, struct worker *worker, struct tally *next, const struct event *event) {
+    const struct counting *counting = state;
+    if (counting->probing.may_have_lost_probes)
+        vector_push(&worker->tally->raw->summary.notes, xstrdup(LOST_PROBES_REMARK));
+}
+
+static void describe(const void *state, struct profile *profile) {
+    const struct counting *counting = state;
+    struct summary *summary = &profile->summary;
+    event_style_apply(counting->event, profile);
+    if (summary->lost)
+        vector_push(&summary->notes, xstrdup("this graph is lossy, and its totals are too low: "
+                                             "sample fewer events, with -c or -F"));
+    if (!summary->samples)
+        vector_push(&summary->notes,
+                    xasprintf("it %s in the target%s",
+                              counting->period > 1 ? "came less often than -c" : "never happened",
+                              counting->is_confined_tracepoint
+                                  ? "; -a also sees what interrupts and kernel threads do for it"
+                                  : ""));
+}
+
+static void close_counting(void *state) {
+    struct counting *counting = state;
+    counters_free(&counting->counters);
+    string_list_free(&counting->tracepoints);
+    probes_close(&counting->probing.probes);
+    free(counting);
+}
+
+const struct meter counter_meter = {
+    .open = open_counting,
+    .observe = observe,
+    .cut = cut,
+    .describe = describe,
+    .close = close_counting,
+};

@@ -1,0 +1,65 @@
+#include "recorder/meter/probing.h"
+
+#include <sys/utsname.h>
+
+#include "capture/cpu_list.h"
+
+struct error *probing_open(struct probing *probing, const struct meter_setup *setup) {
+    AUTO(free) char *what = xasprintf("-e %s", setup->options->event);
+    probing->target = &setup->plan->target;
+    TRY(probes_open(&probing->probes, what));
+    if (!setup->rights->whole_machine)
+        return perf_needs_privilege(what, -1);
+    return NULL;
+}
+
+/* On x86-64 these kernels return from a probed function by a new system call, and let seccomp
+ * filters that do not know it refuse it. */
+static bool filters_see_returns(void) {
+    struct utsname system;
+    uname(&system);
+    char *at = system.release;
+    unsigned long version[3];
+    for (size_t part = 0; part < ARRAY_LENGTH(version); part++)
+        version[part] = strtoul(at + (part && *at == '.'), &at, 10);
+    return strcmp(system.machine, "x86_64") == 0 && version[0] == 6 &&
+           (version[1] == 11 || (version[1] == 12 && version[2] < 14) ||
+            (version[1] == 13 && version[2] < 3));
+}
+
+struct error *probing_check_returns(const struct target *target) {
+    VECTOR_EACH(pid, &target->pids) {
+        if (procfs_status_number(*pid, "Seccomp") > 0 && filters_see_returns())
+            return error_new("process %u has a seccomp filter, and on this kernel a return probe "
+                             "could then kill it: use Linux 6.12.14, 6.13.3 or later, or try -e "
+                             "page-faults",
+                             *pid);
+    }
+    return NULL;
+}
+
+/* Between a parent and a child, the kernel saves time by swapping their inherited events. But a
+ * probe stays tied to the task that it was made for, so the parent would lose its probes when the
+ * child exits. An inherited event that reads its count forbids the swap (Linux 6.12). */
+static bool forbid_swapping(struct capture_plan *plan) {
+    struct source pin = {.name = "dummy", .attributes = perf_dummy_attributes()};
+    pin.attributes.sample_type |= PERF_SAMPLE_READ;
+    pin.attributes.inherit = pin.attributes.disabled = 1;
+    struct perf_event_attr trial = pin.attributes;
+    AUTO(close) int event = perf_open(&trial, 0, -1, 0);
+    if (event >= 0)
+        vector_push(&plan->sources, pin);
+    return event >= 0;
+}
+
+void probing_confine(struct probing *probing, struct capture_plan *plan) {
+    plan->follows_tasks = !plan->target.is_everything && !plan->target.cgroup;
+    plan->extends_stacks = false;
+    probing->can_lose_probes = plan->follows_tasks && !forbid_swapping(plan);
+}
+
+/* The events that we opened ourselves outlive any swap. */
+void probing_observe(struct probing *probing, const struct event *event) {
+    probing->may_have_lost_probes |= probing->can_lose_probes && event->kind == EVENT_FORK &&
+                                     !id_list_has(&probing->target->pids, event->parent.pid);
+}

@@ -1,0 +1,28 @@
+/* What the meters that use probes have in common. */
+#pragma once
+
+#include "capture/probes.h"
+#include "recorder/meter/meter.h"
+
+/* Nothing copies more of a stack at a probe or a tracepoint; the rest can only be joined. */
+#define PROBE_DUMP 16384
+
+struct probing {
+    struct probes probes;
+    const struct target *target;
+    bool can_lose_probes; /* this kernel can: see probing_confine */
+    bool may_have_lost_probes;
+};
+
+MUST_USE struct error *probing_open(struct probing *probing, const struct meter_setup *setup);
+/* Fails where a return probe would kill the target. */
+MUST_USE struct error *probing_check_returns(const struct target *target);
+/* Keeps the probes out of other processes that run the same files. May add a silent source. */
+void probing_confine(struct probing *probing, struct capture_plan *plan);
+
+/* In the worker thread, with every event. */
+void probing_observe(struct probing *probing, const struct event *event);
+/* What to say once `may_have_lost_probes` is set. */
+#define LOST_PROBES_REMARK                                                                         \
+    "before Linux 6.12, a child that forks or starts threads can lose its probes: launch that "    \
+    "program directly, or attach to it with -p"
