@@ -227,6 +227,10 @@ void capture_want_prompt(struct capture *capture) {
     sampler_want_prompt(&capture->sampler);
 }
 
+void capture_probe_frames(struct capture *capture, uint32_t tid, const struct frame_probe *probe) {
+    sample_program_set_frame_probe(&capture->program, tid, probe);
+}
+
 bool capture_extend_stack(struct capture *capture, uint32_t tid, uint64_t sp, uint64_t top) {
     if (!capture->program.copies_stacks || top - sp > capture->program.copy_limit)
         return false;

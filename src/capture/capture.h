@@ -29,3 +29,5 @@ struct queue *capture_queue(const struct capture *capture);
 void capture_want_prompt(struct capture *capture);
 /* From now on copies this thread's stack whole, up to `top`. False if that cannot be done. */
 bool capture_extend_stack(struct capture *capture, uint32_t tid, uint64_t sp, uint64_t top);
+/* From now on the thread's samples come with these frames, where the kernel can do that. */
+void capture_probe_frames(struct capture *capture, uint32_t tid, const struct frame_probe *probe);

@@ -10,14 +10,27 @@
 
 #define OUTSIDER_LIMIT 4096
 #define DEEP_THREAD_LIMIT 1024
+#define PROBED_THREAD_LIMIT 4096
 #define LARGEST_COPY (UINT64_C(1) << 20)
 /* With no top to go by, the stack ends where this many pages have failed to be read. */
 #define MISSES_TO_GIVE_UP 6
 
 enum { R0, R1, R2, R3, R4, R5, CONTEXT, ADDRESS, END, SCRATCH, FRAME };
-enum { KEEP, DROP, TOP_UNKNOWN, MAIN_IS_DEEP, COPY, NEXT_PAGE, WAS_READ, ADVANCE };
+enum {
+    KEEP,
+    DROP,
+    TOP_UNKNOWN,
+    MAIN_IS_DEEP,
+    COPY,
+    NEXT_PAGE,
+    WAS_READ,
+    ADVANCE,
+    NEXT_FRAME,
+    LAST_FRAME,
+    FRAMES_DONE
+};
 /* Offsets in the program's frame. */
-enum { TID = -8, PID = -4, SPARE = -16, PAGES_LEFT = -24 };
+enum { TID = -8, PID = -4, SPARE = -16, PAGES_LEFT = -24, FILLED = -32 };
 
 struct scratch {
     struct stack_page page;
@@ -60,14 +73,92 @@ static uint64_t lowest_main_stack(void) {
     return top - MAIN_STACK_REGION;
 }
 
-/* Leaves sp in ADDRESS, the end in END and the misses to allow in R1, or goes to KEEP. */
-static void emit_choose_range(struct assembly *code, const struct sample_program *program,
-                              uint32_t dump_size) {
+static void emit_find_sp(struct assembly *code) {
     bpf_call(code, BPF_FUNC_get_current_task_btf);
     bpf_with_register(code, BPF_MOV, R1, R0);
     bpf_call(code, BPF_FUNC_task_pt_regs);
     bpf_load(code, BPF_DW, ADDRESS, R0, KERNEL_SP_OFFSET);
+}
 
+/* Sets SCRATCH, and stamps it with the time and the sp in ADDRESS. */
+static void emit_begin_pages(struct assembly *code, const struct sample_program *program) {
+    bpf_with_number(code, BPF_MOV, R1, 0);
+    bpf_store(code, FRAME, SPARE, R1);
+    emit_lookup(code, program->scratch, SPARE);
+    bpf_jump_if_number(code, R0, BPF_JEQ, 0, KEEP);
+    bpf_with_register(code, BPF_MOV, SCRATCH, R0);
+    bpf_call(code, BPF_FUNC_ktime_get_ns);
+    bpf_store(code, SCRATCH, offsetof(struct stack_page, time), R0);
+    bpf_store(code, SCRATCH, offsetof(struct stack_page, sp), ADDRESS);
+}
+
+static void emit_output_page(struct assembly *code, const struct sample_program *program) {
+    bpf_with_register(code, BPF_MOV, R1, CONTEXT);
+    bpf_set_map(code, R2, program->outputs);
+    bpf_set_wide(code, R3, BPF_F_CURRENT_CPU);
+    bpf_with_register(code, BPF_MOV, R4, SCRATCH);
+    bpf_with_number(code, BPF_MOV, R5, sizeof(struct stack_page));
+    bpf_call(code, BPF_FUNC_perf_event_output);
+}
+
+/* Reads the word at ADDRESS plus a member of the frame_probe in END to R1; 0 if it cannot. */
+static void emit_read_member(struct assembly *code, size_t member) {
+    bpf_with_number(code, BPF_MOV, R2, sizeof(uint64_t));
+    bpf_load(code, BPF_DW, R3, END, (int)member);
+    bpf_with_register(code, BPF_ADD, R3, ADDRESS);
+    bpf_call(code, BPF_FUNC_probe_read_user);
+}
+
+static void emit_follow(struct assembly *code, size_t member) {
+    bpf_set_address(code, R1, FRAME, SPARE);
+    emit_read_member(code, member);
+    bpf_load(code, BPF_DW, ADDRESS, FRAME, SPARE);
+}
+
+static void emit_place_in_page(struct assembly *code, size_t offset) {
+    bpf_load(code, BPF_DW, R2, FRAME, FILLED);
+    bpf_set_address(code, R1, SCRATCH, (int32_t)(offsetof(struct stack_page, bytes) + offset));
+    bpf_with_register(code, BPF_ADD, R1, R2);
+}
+
+static void emit_probe_frames(struct assembly *code, const struct sample_program *program) {
+    _Static_assert(PROBED_FRAME_LIMIT * sizeof(struct probed_frame) == STACK_PAGE_SIZE, "one page");
+    emit_lookup(code, program->frame_probes, TID);
+    bpf_jump_if_number(code, R0, BPF_JEQ, 0, FRAMES_DONE);
+    bpf_with_register(code, BPF_MOV, END, R0);
+    emit_find_sp(code);
+    emit_begin_pages(code, program);
+    bpf_with_number(code, BPF_MOV, ADDRESS, 0);
+    bpf_store(code, SCRATCH, offsetof(struct stack_page, address), ADDRESS);
+    bpf_store(code, FRAME, FILLED, ADDRESS);
+    emit_follow(code, offsetof(struct frame_probe, head));
+    bpf_load(code, BPF_DW, R1, END, offsetof(struct frame_probe, is_indirect));
+    bpf_jump_if_number(code, R1, BPF_JEQ, 0, NEXT_FRAME);
+    emit_follow(code, offsetof(struct frame_probe, head_link));
+
+    bpf_label(code, NEXT_FRAME);
+    emit_place_in_page(code, 0);
+    bpf_store(code, R1, offsetof(struct probed_frame, address), ADDRESS);
+    bpf_jump_if_number(code, ADDRESS, BPF_JEQ, 0, LAST_FRAME);
+    for (size_t at = 0; at < sizeof((struct probed_frame){0}.fields); at += sizeof(uint64_t)) {
+        emit_place_in_page(code, offsetof(struct probed_frame, fields) + at);
+        emit_read_member(code, offsetof(struct frame_probe, fields) + at);
+    }
+    emit_follow(code, offsetof(struct frame_probe, link));
+    bpf_load(code, BPF_DW, R1, FRAME, FILLED);
+    bpf_with_number(code, BPF_ADD, R1, sizeof(struct probed_frame));
+    bpf_store(code, FRAME, FILLED, R1);
+    bpf_jump_if_number(code, R1, BPF_JLT, STACK_PAGE_SIZE, NEXT_FRAME);
+
+    bpf_label(code, LAST_FRAME);
+    emit_output_page(code, program);
+    bpf_label(code, FRAMES_DONE);
+}
+
+/* Leaves sp in ADDRESS, the end in END and the misses to allow in R1, or goes to KEEP. */
+static void emit_choose_range(struct assembly *code, const struct sample_program *program,
+                              uint32_t dump_size) {
+    emit_find_sp(code);
     emit_lookup(code, program->stack_tops, TID);
     bpf_jump_if_number(code, R0, BPF_JEQ, 0, TOP_UNKNOWN);
     bpf_load(code, BPF_DW, END, R0, 0);
@@ -103,18 +194,11 @@ static void emit_count_down(struct assembly *code, int base, int offset) {
 static void emit_copy(struct assembly *code, const struct sample_program *program) {
     bpf_label(code, COPY);
     bpf_store(code, FRAME, PAGES_LEFT, R1);
-    bpf_with_number(code, BPF_MOV, R1, 0);
-    bpf_store(code, FRAME, SPARE, R1);
-    emit_lookup(code, program->scratch, SPARE);
-    bpf_jump_if_number(code, R0, BPF_JEQ, 0, KEEP);
-    bpf_with_register(code, BPF_MOV, SCRATCH, R0);
+    emit_begin_pages(code, program);
     bpf_load(code, BPF_DW, R1, FRAME, PAGES_LEFT);
     bpf_store(code, SCRATCH, offsetof(struct scratch, misses_left), R1);
     bpf_with_number(code, BPF_MOV, R1, (int32_t)(program->copy_limit / STACK_PAGE_SIZE) + 1);
     bpf_store(code, FRAME, PAGES_LEFT, R1);
-    bpf_call(code, BPF_FUNC_ktime_get_ns);
-    bpf_store(code, SCRATCH, offsetof(struct stack_page, time), R0);
-    bpf_store(code, SCRATCH, offsetof(struct stack_page, sp), ADDRESS);
     bpf_with_number(code, BPF_AND, ADDRESS, -STACK_PAGE_SIZE);
 
     bpf_label(code, NEXT_PAGE);
@@ -128,12 +212,7 @@ static void emit_copy(struct assembly *code, const struct sample_program *progra
     bpf_jump(code, ADVANCE);
 
     bpf_label(code, WAS_READ);
-    bpf_with_register(code, BPF_MOV, R1, CONTEXT);
-    bpf_set_map(code, R2, program->outputs);
-    bpf_set_wide(code, R3, BPF_F_CURRENT_CPU);
-    bpf_with_register(code, BPF_MOV, R4, SCRATCH);
-    bpf_with_number(code, BPF_MOV, R5, sizeof(struct stack_page));
-    bpf_call(code, BPF_FUNC_perf_event_output);
+    emit_output_page(code, program);
     bpf_jump_if_number(code, R0, BPF_JNE, 0, KEEP);
 
     bpf_label(code, ADVANCE);
@@ -149,6 +228,7 @@ static int assemble(const struct sample_program *program, uint32_t dump_size) {
     emit_lookup(&code, program->outsiders, PID);
     bpf_jump_if_number(&code, R0, BPF_JNE, 0, DROP);
     if (program->copies_stacks) {
+        emit_probe_frames(&code, program);
         emit_choose_range(&code, program, dump_size);
         emit_copy(&code, program);
     }
@@ -183,6 +263,8 @@ struct perf_event_attr stack_page_attributes(void) {
 static bool prepare_copying(struct sample_program *program, const struct rings *rings) {
     program->stack_tops =
         bpf_create_map(BPF_MAP_TYPE_LRU_HASH, sizeof(uint64_t), DEEP_THREAD_LIMIT);
+    program->frame_probes =
+        bpf_create_map(BPF_MAP_TYPE_LRU_HASH, sizeof(struct frame_probe), PROBED_THREAD_LIMIT);
     program->scratch = bpf_create_map(BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(struct scratch), 1);
     program->outputs =
         bpf_create_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(int), *vector_last(&rings->cpus) + 1);
@@ -202,7 +284,7 @@ static bool prepare_copying(struct sample_program *program, const struct rings *
 
 void sample_program_load(struct sample_program *program, const struct rings *rings,
                          uint32_t dump_size) {
-    program->stack_tops = program->scratch = program->outputs = -1;
+    program->stack_tops = program->frame_probes = program->scratch = program->outputs = -1;
     program->outsiders = bpf_create_map(BPF_MAP_TYPE_HASH, 1, OUTSIDER_LIMIT);
     program->copies_stacks =
         rings->role_count > RING_STACK_PAGES && prepare_copying(program, rings);
@@ -214,8 +296,8 @@ void sample_program_load(struct sample_program *program, const struct rings *rin
 }
 
 void sample_program_close(struct sample_program *program) {
-    int files[] = {program->program, program->outsiders, program->stack_tops, program->outputs,
-                   program->scratch};
+    int files[] = {program->program,      program->outsiders, program->stack_tops,
+                   program->frame_probes, program->outputs,   program->scratch};
     for (size_t at = 0; at < ARRAY_LENGTH(files); at++)
         auto_close(&files[at]);
     VECTOR_EACH(event, &program->output_events)
@@ -240,4 +322,10 @@ void sample_program_set_stack_top(const struct sample_program *program, uint32_t
                                   uint64_t top) {
     if (program->copies_stacks)
         bpf_put(program->stack_tops, tid, &top);
+}
+
+void sample_program_set_frame_probe(const struct sample_program *program, uint32_t tid,
+                                    const struct frame_probe *probe) {
+    if (program->copies_stacks)
+        bpf_put(program->frame_probes, tid, probe);
 }

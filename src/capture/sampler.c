@@ -45,7 +45,7 @@ static void handle_sample(struct sampler *sampler, size_t place,
     struct rings *rings = sampler->rings;
     if (rings->role_count > RING_STACK_PAGES && !source->overhears)
         stack_pages_attach(&rings->items[rings_index(rings, RING_STACK_PAGES, place)], &event,
-                           &sampler->stack);
+                           &sampler->stack, sampler->frames);
     tracker_pass(sampler->tracker, &event);
 }
 

@@ -25,6 +25,7 @@ struct sampler {
 
     /* The thread's own. */
     buffer stack;
+    struct probed_frame frames[PROBED_FRAME_LIMIT];
     uint64_t *throttled_since; /* by the CPU's place */
     uint64_t throttled_ns;
     struct event_totals reported; /* by LOST records */

@@ -7,6 +7,8 @@
 
 /* Pages and their sample are stamped in one interrupt, in an order that depends on the kernel. */
 #define SAME_INTERRUPT (400 * MICROSECOND)
+/* Frames are stamped first of all. A later page of them is the next sample's. */
+#define PROGRAM_START (80 * MICROSECOND)
 
 struct page_view {
     uint64_t time, sp, address;
@@ -35,7 +37,16 @@ void stack_pages_drop(struct ring *pages, uint64_t time) {
         ring_skip(pages);
 }
 
-void stack_pages_attach(struct ring *pages, struct event *event, buffer *storage) {
+static void attach_frames(const struct page_view *page, struct sample *sample,
+                          struct probed_frame *frames) {
+    memcpy(frames, page->bytes, STACK_PAGE_SIZE);
+    sample->frames = frames;
+    while (sample->frame_count < PROBED_FRAME_LIMIT && frames[sample->frame_count].address)
+        sample->frame_count++;
+}
+
+void stack_pages_attach(struct ring *pages, struct event *event, buffer *storage,
+                        struct probed_frame frames[PROBED_FRAME_LIMIT]) {
     struct sample *sample = &event->sample;
     struct page_view page;
     stack_pages_drop(pages, event->time);
@@ -51,6 +62,14 @@ void stack_pages_attach(struct ring *pages, struct event *event, buffer *storage
     }
     if (page.tid != event->tid || page.sp != sp || page.time > event->time + SAME_INTERRUPT)
         return;
+    if (!page.address) {
+        if (page.time > event->time + PROGRAM_START)
+            return;
+        attach_frames(&page, sample, frames);
+        ring_skip(pages);
+        if (!peek_page(pages, &page) || !page.address || page.tid != event->tid || page.sp != sp)
+            return;
+    }
 
     storage->count = 0;
     for (uint64_t time = page.time; peek_page(pages, &page) && page.time == time;

@@ -7,6 +7,7 @@
 
 /* Takes a sample's pages from its CPU's ring, and drops older ones. If they reach further than its
  * dump, the sample's stack is then in `storage`, with zeroes for the pages that were not there. */
-void stack_pages_attach(struct ring *pages, struct event *event, buffer *storage);
+void stack_pages_attach(struct ring *pages, struct event *event, buffer *storage,
+                        struct probed_frame frames[PROBED_FRAME_LIMIT]);
 /* Drops pages whose sample, if it came at all, was handled before `time`. */
 void stack_pages_drop(struct ring *pages, uint64_t time);

@@ -11,7 +11,8 @@ size_t event_size(const struct event *event) {
         return sizeof(*event) +
                sizeof(uint64_t) *
                    ((size_t)sample->kernel.count + sample->user.count + sample->register_count) +
-               sizeof(struct branch) * sample->branch_count + padded(sample->raw_size) +
+               sizeof(struct branch) * sample->branch_count +
+               sizeof(struct probed_frame) * sample->frame_count + padded(sample->raw_size) +
                padded(sample->stack_size);
     case EVENT_MAP:
         return sizeof(*event) + padded(strlen(event->map.path) + 1);
@@ -36,6 +37,7 @@ static void copy_arrays(uint8_t *end, struct sample *sample) {
     sample->user.addresses = append(&end, sample->user.addresses, sample->user.count * word);
     sample->registers = append(&end, sample->registers, sample->register_count * word);
     sample->branches = append(&end, sample->branches, sample->branch_count * sizeof(struct branch));
+    sample->frames = append(&end, sample->frames, sample->frame_count * sizeof(*sample->frames));
     sample->raw = append(&end, sample->raw, sample->raw_size);
     sample->stack = append(&end, sample->stack, sample->stack_size);
 }

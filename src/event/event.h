@@ -32,6 +32,21 @@ struct call_chain {
     uint32_t count;
 };
 
+/* How the kernel finds a thread's list of interpreter frames. Whatever is not an address is an
+ * offset into a frame. */
+struct frame_probe {
+    uint64_t head;        /* the address of a pointer to the innermost frame */
+    uint64_t is_indirect; /* or to something that has that pointer at `head_link` */
+    uint64_t head_link, link;
+    uint64_t fields[3];
+};
+
+#define PROBED_FRAME_LIMIT 128
+
+struct probed_frame {
+    uint64_t address, fields[3];
+};
+
 struct sample {
     uint64_t ip, period, data_address;
     bool in_kernel;
@@ -43,8 +58,9 @@ struct sample {
     const uint64_t *registers; /* the user's, in perf's order; NULL if the task has none */
     const uint8_t *stack;      /* memory from the user's stack pointer upwards */
     const struct branch *branches;
-    const uint8_t *raw; /* a tracepoint's fields */
-    uint32_t register_count, stack_size, branch_count, raw_size;
+    const uint8_t *raw;                /* a tracepoint's fields */
+    const struct probed_frame *frames; /* innermost first, if its thread has a frame_probe */
+    uint32_t register_count, stack_size, branch_count, frame_count, raw_size;
 };
 
 struct image;

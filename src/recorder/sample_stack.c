@@ -115,6 +115,9 @@ void stack_builder_run(struct stack_builder *builder, struct process *process,
     if (builder->runtimes.wants_prompt && builder->capture)
         capture_want_prompt(builder->capture);
     builder->runtimes.wants_prompt = false;
+    if (builder->runtimes.wanted_probe.head && builder->capture)
+        capture_probe_frames(builder->capture, thread->tid, &builder->runtimes.wanted_probe);
+    builder->runtimes.wanted_probe.head = 0;
 }
 
 void stack_builder_free(struct stack_builder *builder) {

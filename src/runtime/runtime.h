@@ -28,6 +28,8 @@ struct runtime_host {
     string_list advice;
     /* Set at each sample whose frames must be read from live memory at once. It lasts a while. */
     bool wants_prompt;
+    /* Set at a sample to have the kernel copy that thread's frames in later ones, if it can. */
+    struct frame_probe wanted_probe;
     struct python_counts python; /* of this window */
 };
 

@@ -5,8 +5,8 @@
 
 /* Those that know the most come first. */
 static const struct runtime *const runtimes[] = {
-    &cpython_runtime,
     &perf_map_runtime,
+    &cpython_runtime, /* rewrites the trampolines that the others have named */
 };
 
 #define ADVICE_LIMIT 3

@@ -57,6 +57,12 @@ static inline bool code_is_generator(const struct code *code) {
     return code->header.flags & (GENERATOR | COROUTINE | ASYNC_GENERATOR);
 }
 
+/* Not the body of a module or a class, which always gets a loop of its own. */
+static inline bool code_is_function(const struct code *code) {
+    enum { OPTIMIZED = 1 };
+    return code->header.flags & OPTIMIZED;
+}
+
 /* The interpreter's own, between a class's caller and __init__. */
 static inline bool code_is_shim(const struct code *code) {
     return code->header.name == code->header.file;

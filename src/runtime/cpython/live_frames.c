@@ -2,19 +2,23 @@
 
 #define ENOUGH_VOTES 32
 
-bool live_read_frame(struct live_reader *reader, uint64_t address, struct python_frame *frame) {
+void live_decode(const struct python_layout *layout, uint8_t role, struct python_frame *frame) {
     enum { OWNED_BY_LOOP = 3, REFERENCE_TAG = 3 };
+    frame->code &= ~(uint64_t)REFERENCE_TAG;
+    frame->is_entry = layout->frame.is_entry && role;
+    frame->is_marker = !layout->frame.is_entry && role >= OWNED_BY_LOOP;
+}
+
+bool live_read_frame(struct live_reader *reader, uint64_t address, struct python_frame *frame) {
     const struct python_layout *layout = reader->layout;
     struct snapshot *memory = reader->memory;
     *frame = (struct python_frame){
         .address = address,
         .previous = snapshot_word(memory, address + layout->frame.previous),
-        .code = snapshot_word(memory, address + layout->frame.code) & ~(uint64_t)REFERENCE_TAG,
+        .code = snapshot_word(memory, address + layout->frame.code),
         .instruction = snapshot_word(memory, address + layout->frame.instruction),
-        .is_marker = snapshot_number(memory, address + layout->frame.owner, 1) >= OWNED_BY_LOOP,
-        .is_entry =
-            layout->frame.is_entry && snapshot_number(memory, address + layout->frame.is_entry, 1),
     };
+    live_decode(layout, snapshot_number(memory, address + live_role_offset(layout), 1), frame);
     return address % sizeof(address) == 0 && (frame->is_marker || may_be_pointer(frame->code));
 }
 
@@ -26,10 +30,9 @@ static uint64_t current_frame(struct live_reader *reader, uint64_t state) {
     return snapshot_word(reader->memory, cframe + layout->cframe.frame);
 }
 
-/* Innermost first; none unless they lead to a root. */
-static bool read_chain(struct live_reader *reader, uint64_t address, frame_list *chain) {
+bool live_extend_chain(struct live_reader *reader, uint64_t address, frame_list *chain) {
     struct python_frame frame;
-    for (chain->count = 0; address; address = frame.previous) {
+    for (; address; address = frame.previous) {
         if (chain->count == FRAME_LIMIT || !live_read_frame(reader, address, &frame))
             break;
         vector_push(chain, frame);
@@ -46,7 +49,8 @@ static void read_fresh_chain(struct live_reader *reader, uint64_t state, frame_l
     for (int attempt = 0; attempt < 4; attempt++) {
         snapshot_renew(reader->memory, reader->memory->pid, reader->memory->tid);
         uint64_t address = current_frame(reader, state);
-        if (read_chain(reader, address, chain) || !address)
+        chain->count = 0;
+        if (live_extend_chain(reader, address, chain) || !address)
             return;
     }
 }

@@ -42,7 +42,24 @@ const struct python_frame *live_find(const struct live_reader *reader,
                                      const struct python_thread *thread, uint64_t address);
 /* What lies at an address, whether or not it has returned. */
 bool live_read_frame(struct live_reader *reader, uint64_t address, struct python_frame *frame);
+/* Appends the frames from an address outwards, and empties the chain unless it reaches a root. */
+bool live_extend_chain(struct live_reader *reader, uint64_t address, frame_list *chain);
+/* Completes a frame whose fields were just read, given its byte at live_role_offset. */
+void live_decode(const struct python_layout *layout, uint8_t role, struct python_frame *frame);
 /* The frame that a loop was running, where the sample's native stack says so outright; else 0.
  * `inner` is the loop above it, or NULL. */
 uint64_t live_sampled_frame(const struct live_reader *reader, const struct loop *loop,
                             const struct loop *inner);
+
+static inline uint16_t live_role_offset(const struct python_layout *layout) {
+    return layout->frame.is_entry ?: layout->frame.owner;
+}
+
+/* Frames are stacked without gaps, in chunks that begin with a short header. */
+static inline bool frame_lies_above(uint64_t callee, const struct code *callee_code,
+                                    uint64_t caller, const struct code *caller_code) {
+    enum { CHUNK_ALIGNMENT = 4096, CHUNK_HEADER = 24 };
+    return code_is_generator(callee_code) || code_is_generator(caller_code) ||
+           callee == caller + caller_code->header.frame_size ||
+           callee % CHUNK_ALIGNMENT == CHUNK_HEADER;
+}

@@ -1,6 +1,7 @@
 #include "runtime/cpython/match.h"
 
 #include "base/clock.h"
+#include "runtime/cpython/probed.h"
 
 /* After this long, only frames that were also seen before the sample count. */
 #define LATE (50 * MILLISECOND)
@@ -119,15 +120,6 @@ static struct code *find_running_code(struct matcher *matcher, const struct sear
     return NULL;
 }
 
-/* Frames are stacked without gaps, in chunks that begin with a short header. */
-static bool lies_above(uint64_t callee, const struct code *callee_code, uint64_t caller,
-                       const struct code *caller_code) {
-    enum { CHUNK_ALIGNMENT = 4096, CHUNK_HEADER = 24 };
-    return code_is_generator(callee_code) || code_is_generator(caller_code) ||
-           callee == caller + caller_code->header.frame_size ||
-           callee % CHUNK_ALIGNMENT == CHUNK_HEADER;
-}
-
 static const struct python_frame *trusted_frame(const struct matcher *matcher, uint64_t address,
                                                 const struct code *code) {
     const struct python_frame *frame = live_find(&matcher->live, matcher->thread, address);
@@ -170,7 +162,7 @@ static bool push_chain(struct matcher *matcher, const struct search *search, uin
         }
         struct code *code = frame.is_entry ? NULL : code_of_frame(matcher, frame.previous);
         if (!code || !live_read_frame(&matcher->live, frame.previous, &caller) ||
-            !lies_above(address, call.code, frame.previous, code) ||
+            !frame_lies_above(address, call.code, frame.previous, code) ||
             !(live || code_mentions(&matcher->codes, code, call.code)))
             break;
         call = (struct python_call){code, live ? live[-1].instruction : 0};
@@ -213,13 +205,24 @@ static uint64_t push_whole_loop(struct matcher *matcher, const struct search *se
     return 0;
 }
 
+/* For a moment in each call and return, the frame is the caller's and the bytecode the callee's, or
+ * the other way round. */
+static bool is_changing_frames(struct matcher *matcher, const struct search *search,
+                               uint64_t address) {
+    const struct code *owner = code_of_frame(matcher, address), *leaf = search->leaf.code;
+    return search->is_innermost && owner && owner != leaf &&
+           (code_mentions(&matcher->codes, owner, leaf) ||
+            code_mentions(&matcher->codes, leaf, owner));
+}
+
 /* Whether the sample alone shows that the leaf is all that the loop ran. */
-static bool is_only_call(const struct matcher *matcher, const struct search *search) {
+static bool is_only_call(struct matcher *matcher, const struct search *search) {
     uint64_t inside = matcher->live.layout->generator_frame;
-    if (search->loop->has_trampoline)
+    if (search->loop->has_trampoline || !code_is_function(search->leaf.code))
         return true;
     if (!code_is_generator(search->leaf.code))
-        return may_be_at(search, search->base);
+        return may_be_at(search, search->base) &&
+               !is_changing_frames(matcher, search, search->base);
     for (size_t at = 0; inside && at < SAVED_REGISTER_COUNT; at++) {
         uint64_t resumed = search->loop->callers_registers[at];
         if (may_be_at(search, resumed) || may_be_at(search, resumed + inside))
@@ -272,7 +275,8 @@ static void match_calls(struct matcher *matcher, struct loop *loop, struct searc
             return;
         }
         uint64_t next = push_lasting_frames(matcher, search);
-        loop->has_gap = !may_be_at(search, next);
+        loop->has_gap = !may_be_at(search, next) ||
+                        !code_mentions(&matcher->codes, vector_last(&matcher->calls)->code, code);
     }
     vector_push(&matcher->calls, search->leaf);
     loop->has_leaf = true;
@@ -312,14 +316,20 @@ void matcher_run(struct matcher *matcher, const struct runtime_sample *sample, s
     matcher->is_late = now > event->time + LATE;
     snapshot_renew(&matcher->memory, event->pid, event->tid);
     codes_begin(&matcher->codes, now);
+    if (probed_match(matcher, &event->sample, loops, loop_count))
+        return;
+    matcher->calls.count = 0;
     if (runs_callees) {
         matcher->thread = thread_of(matcher, sample);
         live_read(&matcher->live, matcher->thread, loops, loop_count, now);
+        if (matcher->thread->state)
+            sample->host->wanted_probe = probe_for(matcher->live.layout, matcher->thread->state);
     }
     uint64_t base = 0;
     for (size_t at = loop_count; at-- > 0;) {
         struct loop *loop = &loops[at];
         loop->first_call = matcher->calls.count;
+        loop->has_gap = false;
         struct search search = {
             .loop = loop,
             .outer = at + 1 < loop_count ? loop + 1 : NULL,

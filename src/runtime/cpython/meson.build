@@ -6,6 +6,7 @@ library_sources += files(
     'lines.c',
     'live_frames.c',
     'match.c',
+    'probed.c',
     'snapshot.c',
     'splice.c',
 )

@@ -32,7 +32,9 @@ static void push_call(struct splicer *splicer, const struct splice *splice,
 
 static void push_gap(struct splicer *splicer, const struct splice *splice) {
     static const struct frame_name gap = {.name = MARKER_PYTHON_GAP, .kind = FRAME_MARKER};
-    vector_push(&splicer->steps, stack_named_step(splice->stack, &gap, 0));
+    struct step step = stack_named_step(splice->stack, &gap, 0);
+    if (!splicer->steps.count || vector_last(&splicer->steps)->frame != step.frame)
+        vector_push(&splicer->steps, step);
 }
 
 static void push_calls(struct splicer *splicer, const struct splice *splice,

@@ -1,0 +1,86 @@
+#include "runtime/cpython/probed.h"
+
+enum { CODE, INSTRUCTION, ROLE };
+
+struct frame_probe probe_for(const struct python_layout *layout, uint64_t state) {
+    return (struct frame_probe){
+        .head = state + (layout->thread.cframe ?: layout->thread.frame),
+        .is_indirect = layout->thread.cframe != 0,
+        .head_link = layout->cframe.frame,
+        .link = layout->frame.previous,
+        .fields = {[CODE] = layout->frame.code,
+                   [INSTRUCTION] = layout->frame.instruction,
+                   [ROLE] = live_role_offset(layout)},
+    };
+}
+
+/* Innermost first. The outer frames of a very deep stack are read live. */
+static bool decode(struct live_reader *reader, const struct sample *sample, frame_list *chain) {
+    chain->count = 0;
+    for (uint32_t at = 0; at < sample->frame_count; at++) {
+        const struct probed_frame *probed = &sample->frames[at];
+        struct python_frame frame = {.address = probed->address,
+                                     .code = probed->fields[CODE],
+                                     .instruction = probed->fields[INSTRUCTION]};
+        live_decode(reader->layout, probed->fields[ROLE], &frame);
+        vector_push(chain, frame);
+    }
+    uint64_t rest = 0;
+    if (chain->count == PROBED_FRAME_LIMIT)
+        rest = snapshot_word(reader->memory,
+                             vector_last(chain)->address + reader->layout->frame.previous);
+    return live_extend_chain(reader, rest, chain);
+}
+
+/* The frames [top, end) of one loop, where a marker is not among them. */
+static bool push_frames(struct matcher *matcher, const struct python_frame *top,
+                        const struct python_frame *end) {
+    const struct code *caller = NULL;
+    for (const struct python_frame *frame = end; frame-- > top;) {
+        struct code *code = code_at(&matcher->codes, frame->code);
+        /* The code may have been freed since. One that has yet to start points before itself. */
+        if (!code || !(code_holds(code, frame->instruction + CODE_UNIT) ||
+                       code_holds(code, frame->instruction)))
+            return false;
+        if (caller && !frame_lies_above(frame->address, code, frame[1].address, caller))
+            return false;
+        vector_push(&matcher->calls, (struct python_call){code, frame->instruction});
+        caller = code;
+    }
+    return true;
+}
+
+bool probed_match(struct matcher *matcher, const struct sample *sample, struct loop *loops,
+                  size_t loop_count) {
+    frame_list *chain = &matcher->live.scratch[0];
+    if (!sample->frame_count || !decode(&matcher->live, sample, chain))
+        return false;
+    const struct python_frame *frames = chain->items;
+    size_t unmatched = loop_count;
+    bool has_begun = false;
+    for (size_t end = chain->count, top; end; end = top) {
+        const struct python_frame *first = &frames[end - 1];
+        for (top = end - 1; top && !frames[top - 1].is_marker && !frames[top - 1].is_entry;)
+            top--;
+        /* A truncated stack lacks the outer loops, and may have only part of its outermost. */
+        if (!has_begun && unmatched > 1 && !loops[unmatched - 1].cfa)
+            loops[--unmatched].has_gap = true;
+        struct loop *loop = unmatched ? &loops[unmatched - 1] : NULL;
+        bool is_its_own =
+            loop && (first->is_marker
+                         ? loop_holds(loop, first->address)
+                         : live_sampled_frame(&matcher->live, loop, NULL) == frames[top].address);
+        if (!is_its_own && has_begun)
+            return false;
+        if (!is_its_own)
+            continue;
+        has_begun = true;
+        unmatched--;
+        loop->first_call = matcher->calls.count;
+        if (!push_frames(matcher, &frames[top], first + !first->is_marker))
+            return false;
+        loop->call_count = matcher->calls.count - loop->first_call;
+    }
+    /* The innermost loop may be about to begin, or to return. */
+    return has_begun && unmatched <= 1;
+}

@@ -1,0 +1,10 @@
+/* Python frames that the kernel copied in the sample's own interrupt, and that are thus exact. */
+#pragma once
+
+#include "runtime/cpython/match.h"
+
+/* Fills the matcher's calls. False if the sample has no such frames, or they are not its loops'. */
+bool probed_match(struct matcher *matcher, const struct sample *sample, struct loop *loops,
+                  size_t loop_count);
+/* How to copy those of a thread state. */
+struct frame_probe probe_for(const struct python_layout *layout, uint64_t state);
