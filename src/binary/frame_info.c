@@ -164,7 +164,7 @@ Dwarf_Frame *frame_info_row(struct frame_info *info, uint64_t address) {
     struct cfi *cfi = find_entry(info, address, &fde);
     if (cfi && !cfi->interpreted)
         interpret(cfi, elf_file_header(info->elf));
-    if (!cfi || !cfi->rows || !fde_is_modest(&fde))
+    if (!cfi || !cfi->image || !cfi->rows || !fde_is_modest(&fde))
         return NULL;
     memcpy(cfi->image->entries + fde.common.offset, fde.common.bytes.at, fde.common.bytes.left);
     memcpy(cfi->image->entries + fde.own.offset, fde.own.bytes.at, fde.own.bytes.left);

@@ -21,6 +21,7 @@ from naming import (
 LINKERS = [pytest.param(name, marks=needs(f"ld.{name}")) for name in ("bfd", "gold", "lld", "mold")]
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("kind", ["-pie", "-no-pie", "-static"])
 @pytest.mark.parametrize("linker", LINKERS)
 def test_every_linker_and_layout(build, linker, kind):
@@ -83,7 +84,7 @@ def test_the_vdso_is_named(library_calls):
 
 @needs_root
 def test_kernel_frames_are_named(library_calls):
-    assert library_calls.share("ksys_write_[k]", "vfs_write_[k]") > 0
+    assert library_calls.through("main", "write").share("vfs_write_[k]") > 0
     assert library_calls.share("[kernel]_[k]") < 0.01
 
 

@@ -186,7 +186,7 @@ PORT = 8002
 
 @pytest.fixture
 def network(spawn, tmp_path):
-    """Options that run scorch where there is only loopback, as debuginfod listens on every address."""
+    """Options that run scorch with only loopback, since debuginfod listens on every address."""
     script = "ip link set lo up && echo ready && exec cat"
     holder = spawn("unshare", "--net", "sh", "-c", script, stdin=PIPE, stdout=PIPE)
     assert holder.stdout.readline() == b"ready\n"

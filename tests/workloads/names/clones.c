@@ -25,7 +25,7 @@ __attribute__((noinline)) void has_cold_part(void) {
 }
 
 /* As GCC would leave it: the head of a function calls the part that was split off. */
-static __attribute__((noinline, noipa)) void split_tail(void) __asm__("split.part.0");
+static __attribute__((noinline, used)) void split_tail(void) __asm__("split.part.0");
 static void split_tail(void) {
     WORK(500000);
 }
