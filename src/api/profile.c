@@ -2,6 +2,7 @@
 
 #include "api/api.h"
 #include "format/load.h"
+#include "format/picture/palette.h"
 #include "format/save.h"
 
 struct scorch_profile *api_profile(struct profile *profile) {
@@ -36,6 +37,8 @@ static struct error *save(const struct profile *profile, const char *path,
     enum format format;
     TRY(options.format ? error_wrap(format_from_name(options.format, &format), "format")
                        : format_from_path(path, &format));
+    if (options.palette)
+        TRY(error_wrap(palette_find(options.palette, &(const struct palette *){NULL}), "palette"));
     struct save_options how = {
         .draw = {.title = options.title, .subtitle = options.subtitle, .palette = options.palette},
         .timestamps = profile_has_times(profile),

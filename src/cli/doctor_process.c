@@ -6,8 +6,9 @@
 #include "symbolize/symbolizer.h"
 #include "unwind/arch.h"
 
-/* Evenly spread over a binary's code. Some fall on the padding between functions. */
-enum { PROBES = 200, PROBES_OF_MOST = PROBES * 2 / 3 };
+/* Evenly spread over a binary's code. Some fall on padding, or on the start-up code that
+ * nothing describes. */
+enum { PROBES = 200, ENOUGH_PROBES = PROBES * 2 / 5 };
 
 struct inventory {
     struct image_store images;
@@ -78,10 +79,9 @@ static void check_binary(const struct binary *binary, const struct debug_options
     }
     struct coverage code = probe_code(binary, debug, symbolizer);
     struct diagnosis names = symbolizer_diagnose(symbolizer, binary);
-    bool has_tables = code.described > PROBES_OF_MOST ||
-                      (code.named && code.named_and_described >= code.named * 2 / 3);
+    bool has_tables = code.described > ENOUGH_PROBES;
     bool has_names = has_tables ? code.named_and_described >= code.described * 19 / 20
-                                : code.named > PROBES_OF_MOST;
+                                : code.named > ENOUGH_PROBES;
     if (!has_names || names.always_tell)
         doctor_finding(binary->machine ? VERDICT_PARTLY : VERDICT_FAILS, binary->path, "%s; %s",
                        names.cause, names.remedy);

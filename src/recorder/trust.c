@@ -1,6 +1,7 @@
 #include "recorder/trust.h"
 
 #include "base/text.h"
+#include "capture/sample_program.h"
 
 #define WORTH_A_NOTE 0.5 /* per cent of samples */
 #define NOTES_OF_A_KIND 3
@@ -74,10 +75,11 @@ static struct diagnosis diagnose_cut(const struct tally *tally, size_t home, enu
     if (end == END_OUT_OF_MEMORY_COPY)
         return (struct diagnosis){
             "has stacks beyond the copied memory, whose callers could not be established",
-            options->never_joins            ? "leave out --no-join"
-            : options->call_graph.dump_size ? "leave out --call-graph"
-            : geteuid()                     ? "run scorch with sudo, which copies up to 1 MiB"
-                                            : "a lower -F may help, up to a depth of 1 MiB"};
+            options->never_joins                ? "leave out --no-join"
+            : options->call_graph.dump_size     ? "leave out --call-graph"
+            : geteuid()                         ? "run scorch with sudo, which copies up to 1 MiB"
+            : !sample_program_can_copy_stacks() ? "Linux 5.15 with BTF lets scorch copy up to 1 MiB"
+                                                : "a lower -F may help, up to a depth of 1 MiB"};
     if (end == END_UNMAPPED)
         return (struct diagnosis){"leads to a return address in no known code",
                                   "a coroutine's stack ends so; otherwise its CFI is at fault"};

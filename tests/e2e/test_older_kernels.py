@@ -1,0 +1,69 @@
+"""With all that came after Linux 4.18 made to fail."""
+
+import os
+
+import pytest
+from harness import needs_root, scorch
+from recording import OWN_PID_NAMESPACE, as_root_and_as_user, public_folder, record
+
+
+@pytest.fixture
+def old(build):
+    return {
+        **os.environ,
+        "LD_PRELOAD": str(build("linux_4_18.c", "-shared", "-fPIC")),
+        "REFUSALS": str(public_folder() / "refusals"),
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+    }
+
+
+def refusals(environment):
+    with open(environment["REFUSALS"]) as log:
+        return set(log.read().split())
+
+
+@as_root_and_as_user
+def test_a_command_comes_out_whole(build, old, user):
+    recording = record("-F", 999, "--", build("split.c"), 0.4, prefix=user, env=old)
+    assert recording.stacks.share("main", "sixty", "work") == pytest.approx(0.6, abs=0.1)
+    assert recording.stacks.whole_share() >= 0.98
+    assert refusals(old) >= ({"event", "call"} if user else {"event", "call", "bpf"})
+
+
+def test_the_end_of_an_attached_process_is_noticed(build, old, spawn):
+    target = spawn(build("split.c"), 1)
+    assert record("-F", 499, "-p", target.pid, env=old).stacks.share("main", "ten", "work") > 0
+
+
+@needs_root
+def test_the_whole_machine(build, old):
+    command = ("-a", "-F", 499, "--", build("split.c"), 0.3)
+    stacks = record(*command, prefix=OWN_PID_NAMESPACE, env=old).stacks.through("work")
+    assert stacks.total() > 100 and stacks.whole_share() == 1
+
+
+@needs_root
+def test_deep_stacks_are_joined_instead_of_copied_and_the_summary_says_so(build, old):
+    recording = record("-F", 199, "--", build("shapes.c"), "deep", 0.4, 5000, env=old)
+    assert recording.stats["joined"] > 0.8 * recording.stats["samples"]
+    assert "% joined)" in recording.stderr
+
+
+@needs_root
+def test_deep_stacks_that_cannot_be_joined_name_the_kernel_that_copies_them(build, old):
+    recording = record("-F", 499, "--", build("shapes.c"), "alternate", 0.3, 0.00005, env=old)
+    assert recording.stats["truncated"] > 0
+    assert "Linux 5.15" in recording.stderr
+
+
+@needs_root
+def test_time_off_the_cpu(old):
+    stacks = record("-e", "offcpu", "--", "sleep", 0.3, env=old).stacks
+    assert stacks.total() >= 290_000
+
+
+def test_doctor_names_the_kernel_that_would_do_more(old):
+    said = scorch("doctor", env=old).stdout
+    assert "ok      your own processes" in said
+    assert "partly  counting lost samples: before Linux 6.0" in said
+    assert "copying them whole takes Linux 5.15" in said
