@@ -178,6 +178,7 @@ struct error *capture_open(struct capture_plan *plan, const struct perf_rights *
         (struct descriptors){.plan = plan, .rings = &capture->rings, .sample_program = -1};
     capture->tracker = (struct tracker){
         .target = target,
+        .plan = plan,
         .queue = queue_new(),
         .admits_strangers = target->is_everything || target->cgroup ||
                             (!is_per_cpu && !target->ignores_children && !target->tids.count),

@@ -35,4 +35,7 @@ struct capture_plan {
     bool extends_stacks; /* copy what lies beyond the dump too, where the kernel allows it */
     /* Events are per thread even with privilege, because others would pay for per-CPU ones. */
     bool follows_tasks;
+    /* Told of each map event at once, on the sampler thread. May be NULL. */
+    void (*on_map)(void *context, const struct event *event);
+    void *context;
 };

@@ -18,6 +18,8 @@
 #define PROMPT_SPELL (5 * SECOND)
 #define SHORTEST_PAUSE (MILLISECOND / 2)
 #define LONGEST_PAUSE (32 * MILLISECOND)
+/* Shorter than the life of any node. */
+#define WATCHFUL_PAUSE (8 * MILLISECOND)
 #define NICENESS (-10)
 
 static void note_throttle(struct sampler *sampler, size_t place, const struct event *event) {
@@ -173,6 +175,7 @@ static void *run(void *context) {
     setpriority(PRIO_PROCESS, gettid(), NICENESS);
     uint64_t longest = longest_interval(sampler), interval = MIN(FIRST_INTERVAL, longest);
     uint64_t pause = SHORTEST_PAUSE, swept = clock_now(), recovered = 0;
+    uint64_t longest_pause = tracker->plan->on_map ? WATCHFUL_PAUSE : LONGEST_PAUSE;
     bool is_pausing = false;
     while (!sampler->wants_stop) {
         /* After the sideband has woken us, it gathers for a while: the longer, the longer it has
@@ -183,7 +186,7 @@ static void *run(void *context) {
         tracker->opened_file = false;
         drain(sampler, now);
         if (tracker->opened_file || is_pausing)
-            pause = tracker->opened_file ? SHORTEST_PAUSE : MIN(2 * pause, LONGEST_PAUSE);
+            pause = tracker->opened_file ? SHORTEST_PAUSE : MIN(2 * pause, longest_pause);
         interval = MIN(interval + interval / 4, longest);
         if (sampler->must_recover && now - recovered > SECOND / 4) {
             sampler->must_recover = false;

@@ -46,6 +46,8 @@ static void pass_map(void *context, struct event *event) {
     size_t open_before = tracker->images.all.count;
     event->map.image = image_store_open(&tracker->images, event, member->root);
     tracker->opened_file |= tracker->images.all.count > open_before;
+    if (tracker->plan->on_map)
+        tracker->plan->on_map(tracker->plan->context, event);
     queue_push(tracker->queue, event);
 }
 

@@ -17,6 +17,7 @@ struct member {
 
 struct tracker {
     const struct target *target;
+    const struct capture_plan *plan;
     struct queue *queue;
     struct sample_program *program; /* or NULL */
     bool admits_strangers;          /* the kernel sends us nobody but the target */

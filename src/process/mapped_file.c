@@ -20,6 +20,10 @@ char *mapped_file_path(const struct map_event *map) {
     return xstrndup(map->path, length - (text_ends_with(map->path, DELETED) ? strlen(DELETED) : 0));
 }
 
+bool mapped_file_is_jitdump(const char *path) {
+    return text_starts_with(path_last_part(path), "jit-") && text_ends_with(path, ".dump");
+}
+
 /* These file systems give stat another device than the one that mappings name. */
 static bool disguises_device(int file) {
     struct statfs system;
@@ -37,6 +41,8 @@ static bool is_newer_than_mapping(int file, const struct stat *status, const str
     if (event->map.generation && ioctl(file, FS_IOC_GETVERSION, &generation) == 0 &&
         (uint32_t)generation != (uint32_t)event->map.generation)
         return true;
+    if (mapped_file_is_jitdump(event->map.path))
+        return false;
     uint64_t mapped = clock_read(CLOCK_REALTIME) - (clock_now() - event->time);
     return is_later(status->st_mtim, mapped) && is_later(status->st_ctim, mapped);
 }

@@ -7,6 +7,9 @@
 /* The mapping's path, without the kernel's " (deleted)". The caller frees it. */
 char *mapped_file_path(const struct map_event *map);
 
+/* A runtime maps such a file only to announce it, and goes on writing to it. */
+bool mapped_file_is_jitdump(const char *path);
+
 /* A descriptor, or -1 with `failure` set to the reason. `root` is the
  * process's root folder as last seen, or -1. */
 int mapped_file_open(const struct event *event, int root, const char **failure);

@@ -28,6 +28,7 @@ struct record_options {
     /* Launched, and profiled if there is no other target. Ends with NULL. */
     char *const *command;
     const sigset_t *command_signal_mask; /* or NULL for our own */
+    bool keeps_environment;              /* nothing is added for Node and .NET */
 
     const char *event;
     struct event_options of_event;

@@ -10,6 +10,7 @@
 #include "recorder/naming.h"
 #include "recorder/target_watch.h"
 #include "recorder/worker.h"
+#include "runtime/jit_setup.h"
 #include "unwind/rules.h"
 
 #define NAMING_INTERVAL (500 * MILLISECOND)
@@ -28,6 +29,7 @@ struct recorder {
     const struct record_options *options;
     struct capture_plan plan;
     struct launch launch;
+    struct jit_setup *jit_setup; /* or NULL */
     struct capture *capture;
     struct target_watch watch;
     struct worker worker;
@@ -110,6 +112,11 @@ static struct error *prepare_target(struct recorder *recorder) {
         return is_given ? NULL : error_usage("there is nothing to profile");
 
     CLEANUP(string_list_free) string_list environment = {0};
+    /* The files of a process that is not followed could not be removed. */
+    if (!is_given && !options->keeps_environment && !target->ignores_children) {
+        recorder->plan.context = recorder->jit_setup = jit_setup_new(&environment);
+        recorder->plan.on_map = jit_setup_notice;
+    }
     TRY(launch_prepare(&recorder->launch, options->command, &environment,
                        options->command_signal_mask));
     if (!is_given) {
@@ -169,6 +176,8 @@ struct error *recorder_start(struct recorder *recorder) {
 enum recorder_wake recorder_wait(struct recorder *recorder, uint64_t deadline, int file) {
     for (;;) {
         catch_up(recorder);
+        if (recorder->jit_setup)
+            jit_setup_sweep(recorder->jit_setup);
         uint64_t now = clock_now();
         if (now >= deadline)
             return WAKE_ON_TIME;
@@ -207,6 +216,8 @@ struct profile *recorder_cut(struct recorder *recorder, bool is_last) {
     vector_push(&profile->labels, (struct profile_label){profile_string(profile, "host"),
                                                          profile_string(profile, system.nodename)});
     recorder->worker.meter->describe(recorder->worker.meter_state, profile);
+    if (recorder->jit_setup)
+        jit_setup_add_notes(recorder->jit_setup, &profile->summary.notes);
     VECTOR_EACH(note, &recorder->notes)
         string_list_add_once(&profile->summary.notes, xstrdup(*note));
     return profile;
@@ -222,6 +233,8 @@ void recorder_free(struct recorder *recorder) {
     launch_cancel(&recorder->launch);
     if (worker->tally)
         worker_free(worker);
+    if (recorder->jit_setup)
+        jit_setup_free(recorder->jit_setup);
     symbolizer_free(recorder->symbolizer);
     if (recorder->capture) {
         VECTOR_EACH(image, capture_images(recorder->capture))

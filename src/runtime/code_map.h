@@ -10,8 +10,8 @@
 
 struct jit_code {
     uint64_t start, size;
-    uint64_t detail;   /* for whoever added it */
-    bool covers_older; /* it took the place of code with another name */
+    uint64_t records[3]; /* where its file says more; for whoever added it */
+    bool covers_older;   /* it took the place of code with another name */
     uint32_t pieces;
     char name[];
 };

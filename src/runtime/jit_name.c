@@ -24,6 +24,10 @@ static const char *javascript_part(const char *label) {
     return NULL;
 }
 
+bool jit_is_javascript(const char *label) {
+    return javascript_part(label) != NULL;
+}
+
 /* Takes ":NUMBER" off the end. */
 static void take_last_number(const char *text, const char **end, uint32_t *number) {
     const char *digits = *end;

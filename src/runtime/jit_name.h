@@ -8,3 +8,4 @@
  * they are. The result borrows `label` and `storage`. */
 struct frame_name jit_name(const char *label, const struct runtime_options *options,
                            buffer *storage);
+bool jit_is_javascript(const char *label);

@@ -6,7 +6,11 @@
 
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "runtime/map_text.h"
+
+/* The times of files and of processes are in ticks. */
+#define MAP_TIME_SLACK (30 * MILLISECOND)
 
 /* Where a process's map would be, and what may pass for it. */
 struct map_place {
@@ -27,6 +31,11 @@ struct map_file {
     uint64_t offset, tail_hash; /* how far it was read, and of the last bytes before there */
     struct map_text text;
 };
+
+/* A task's /tmp, to be held open: a container's goes away with its last process. */
+int map_open_folder(uint32_t tid);
+/* The earliest date, in Unix time, that a file written after `time` can have. */
+uint64_t map_earliest_write(uint64_t time);
 
 void map_file_init(struct map_file *map, struct map_place place);
 /* Opens it if it has appeared or was replaced, and reads what is new. */

@@ -1,3 +1,15 @@
 library_sources += files('runtimes.c')
 subdir('cpython')
-library_sources += files('code_map.c', 'jit_name.c', 'map_file.c', 'map_text.c', 'perf_map.c')
+library_sources += files(
+  'code_map.c',
+  'dump_file.c',
+  'dump_details.c',
+  'frameless.c',
+  'jit_name.c',
+  'jit_setup.c',
+  'jitdump.c',
+  'map_file.c',
+  'map_text.c',
+  'node.c',
+  'perf_map.c',
+)

@@ -1,7 +1,5 @@
 #include "runtime/perf_map.h"
 
-#include <fcntl.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 #include "process/procfs.h"
@@ -9,8 +7,6 @@
 #include "runtime/map_file.h"
 #include "runtime/runtimes.h"
 
-/* The times of files and of processes are in ticks. */
-#define TIME_SLACK (30 * MILLISECOND)
 #define ANCESTOR_LIMIT 3
 
 struct perf_map {
@@ -39,13 +35,6 @@ static void detach(void *state, struct runtime_host *host) {
     free(map);
 }
 
-/* Held open, since a container's goes away with its last process. */
-static int open_tmp(uint32_t tid) {
-    AUTO(close) int root = procfs_open_foreign_root(tid, -1);
-    int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
-    return root < 0 ? open("/tmp", flags) : openat(root, "tmp", flags | O_NOFOLLOW);
-}
-
 /* `started_at` is 0 if it was not seen. Returns the process that this one is a fork of, or 0. */
 static uint32_t add_file(struct perf_map *map, uint32_t pid, uint64_t started_at) {
     struct task_status status = {0};
@@ -58,7 +47,7 @@ static uint32_t add_file(struct perf_map *map, uint32_t pid, uint64_t started_at
                              .folder = map->folder,
                              .pid = inner_pid > 0 ? inner_pid : pid,
                              .user = procfs_status_number(pid, "Uid"),
-                             .not_before_unix_ns = clock_read(CLOCK_REALTIME) - age - TIME_SLACK,
+                             .not_before_unix_ns = map_earliest_write(clock_now() - age),
                          });
     vector_push(&map->files, file);
     return status.has_not_execed ? status.parent : 0;
@@ -66,7 +55,7 @@ static uint32_t add_file(struct perf_map *map, uint32_t pid, uint64_t started_at
 
 static void locate(struct perf_map *map, uint32_t tid) {
     const struct process *process = map->process;
-    map->folder = open_tmp(tid);
+    map->folder = map_open_folder(tid);
     uint32_t parent = add_file(map, process->pid, process->started_at);
     uint64_t parent_started_at = process->parent_started_at;
     if (process->started_at)
@@ -81,7 +70,7 @@ static void locate(struct perf_map *map, uint32_t tid) {
 }
 
 static const struct jit_code *find(const struct perf_map *map, uint64_t address) {
-    uint64_t forked = map->files.items[0].place.not_before_unix_ns + TIME_SLACK;
+    uint64_t forked = map->files.items[0].place.not_before_unix_ns + MAP_TIME_SLACK;
     VECTOR_EACH(file, &map->files) {
         const struct jit_code *code = code_map_find(&file->codes, address);
         /* A parent may have reused the address after the fork, or before it. */

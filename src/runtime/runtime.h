@@ -19,6 +19,11 @@ struct python_counts {
     uint64_t samples, partial, native, refused;
 };
 
+/* Samples in JavaScript, and those whose innermost function is interpreted and has no name. */
+struct node_counts {
+    uint64_t samples, nameless;
+};
+
 /* One for the whole recording. */
 struct runtime_host {
     struct runtime_options options;
@@ -31,6 +36,7 @@ struct runtime_host {
     /* Set at a sample to have the kernel copy that thread's frames in later ones, if it can. */
     struct frame_probe wanted_probe;
     struct python_counts python; /* of this window */
+    struct node_counts node;
 };
 
 void runtime_advise(struct runtime_host *host, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -47,8 +53,8 @@ struct runtime {
     /* The state for a process that uses this runtime, or NULL. Asked at a process's first sample,
      * and again at the next sample after it has mapped another file. Keep it cheap for others. */
     void *(*attach)(const struct runtime_sample *sample);
-    /* Steps one frame of generated code; see enum walk_outcome. May be offered the same frame
-     * again, with more memory. */
+    /* Steps one frame of generated code, or an interrupted one that has no CFI; see enum
+     * walk_outcome. May be offered the same frame again, with more memory. */
     enum walk_outcome (*step)(void *state, const struct runtime_sample *sample, struct walk *walk);
     /* Rewrites the user's steps, from `first` on: names STEP_JIT ones, splices in managed frames,
      * folds plumbing away. Keeps any STEP_JOIN. `walk` has the memory that they came from. */

@@ -1,12 +1,16 @@
 #include "runtime/runtimes.h"
 
 #include "runtime/cpython/cpython.h"
+#include "runtime/frameless.h"
+#include "runtime/jitdump.h"
+#include "runtime/node.h"
 #include "runtime/perf_map.h"
 
 /* Those that know the most come first. */
 static const struct runtime *const runtimes[] = {
-    &perf_map_runtime,
-    &cpython_runtime, /* rewrites the trampolines that the others have named */
+    &jitdump_runtime,   &perf_map_runtime,
+    &node_runtime,      &cpython_runtime, /* rewrites the trampolines that the others have named */
+    &frameless_runtime,
 };
 
 #define ADVICE_LIMIT 3

@@ -29,7 +29,7 @@ static const struct rule *push_listed(struct walk *walk, uint64_t address, bool 
 /* Go before 1.21 has assembly with no frame, whose caller the chain skips. It leaves the frame
  * pointer alone, so the rest of the chain holds. */
 static void mark_skipped_caller(struct stack *stack, const struct rule *rule) {
-    static const struct frame_name skipped = {.name = "[unknown caller]", .kind = FRAME_MARKER};
+    static const struct frame_name skipped = {.name = MARKER_UNKNOWN_CALLER, .kind = FRAME_MARKER};
     if (rule->is_go && !rule->saved[0])
         vector_push(&stack->steps, stack_named_step(stack, &skipped, 0));
 }

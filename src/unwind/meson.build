@@ -7,8 +7,11 @@ library_sources += files(
   'stack.c',
   'walk.c',
   host_machine.cpu_family() + '.c',
+  host_machine.cpu_family() + '_scan.c',
 )
 if host_machine.cpu_family() == 'aarch64'
   library_sources += files('aarch64_flow.c')
+else
+  library_sources += files('x86_64_decode.c')
 endif
 library_dependencies += dependency('libunwind-generic')

@@ -105,7 +105,7 @@ static bool reduce_saved_registers(Dwarf_Frame *row, struct rule *rule) {
     return true;
 }
 
-static struct rule reduce(Dwarf_Frame *row) {
+struct rule rule_from_row(Dwarf_Frame *row) {
     bool is_signal = false;
     int column = dwarf_frame_info(row, NULL, NULL, &is_signal);
     if (is_signal)
@@ -150,7 +150,7 @@ static struct rule make_rule(struct image *image, uint64_t address, bool is_exac
         return go_rule(&go);
     AUTO(free) Dwarf_Frame *row = frame_info_row(info_of(image), address);
     if (row)
-        rule = reduce(row);
+        rule = rule_from_row(row);
     else if (binary->entry && address - binary->entry < ENTRY_CODE_SIZE)
         return (struct rule){.kind = RULE_ROOT};
 

@@ -1,6 +1,8 @@
 /* CFI reduced to rules, one address at a time and only once. Belongs to the worker thread. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "binary/debug_options.h"
 #include "process/image.h"
 #include "unwind/arch.h"
@@ -19,3 +21,6 @@ struct function_bounds rules_function(struct image *image, uint64_t address);
 
 /* The address of .eh_frame_hdr, or 0. */
 uint64_t rules_search_table(struct image *image);
+
+/* For CFI that is in no image. */
+struct rule rule_from_row(Dwarf_Frame *row);

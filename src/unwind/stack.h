@@ -4,6 +4,9 @@
 #include "process/image.h"
 #include "profile/profile.h"
 
+/* Stands where a frame may be missing. */
+#define MARKER_UNKNOWN_CALLER "[unknown caller]"
+
 enum step_kind {
     STEP_NATIVE, /* `address` is the image's */
     STEP_JIT,    /* `address` is the process's */

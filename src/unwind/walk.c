@@ -137,7 +137,14 @@ static bool step_generated(struct walk *walk, const struct mapping *mapping, uin
     if (outcome != WALK_DECLINED)
         return outcome == WALK_STEPPED;
     walk_push(walk, mapping, address, walk_sp(walk));
-    return !walk->prefers_chain && walk_step_by_frame_pointer(walk);
+    return (!walk->prefers_chain || !mapping->is_generated) && walk_step_by_frame_pointer(walk);
+}
+
+/* Such as the builtins that V8 generates when it is built. */
+static bool is_interrupted_without_rule(const struct walk *walk, const struct mapping *mapping) {
+    return walk->is_exact &&
+           rules_find(mapping->image, walk->registers.pc - mapping->bias, true)->kind ==
+               RULE_FRAME_POINTER;
 }
 
 static enum stack_end run(struct walk *walk) {
@@ -154,7 +161,7 @@ static enum stack_end run(struct walk *walk) {
             return END_UNMAPPED;
         }
         bool stepped;
-        if (mapping->is_generated) {
+        if (mapping->is_generated || is_interrupted_without_rule(walk, mapping)) {
             stepped = step_generated(walk, mapping, address);
         } else {
             const struct rule *rule =

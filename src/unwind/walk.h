@@ -33,7 +33,7 @@ struct walk {
     const address_space *mappings;
     struct stack *stack;
 
-    /* Offered each frame in generated code, or NULL. */
+    /* Offered each frame in generated code, and an interrupted one that has no rule. Or NULL. */
     enum walk_outcome (*step_generated)(void *context, struct walk *walk);
     void *context;
     /* Stop at the first frame that has a frame pointer: the kernel's chain has the rest. */

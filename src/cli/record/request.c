@@ -79,6 +79,8 @@ static const struct flag recording_flags[] = {
     {0, "lines", NULL, "add file and line to frames", flag_switch, OPTION(keeps_lines)},
     {0, "show-interpreter", NULL, "keep an interpreter's own frames between managed ones",
      flag_switch, OPTION(shows_interpreter)},
+    {0, "no-jit-env", NULL, "add nothing to a command's environment for Node and .NET", flag_switch,
+     OPTION(keeps_environment)},
     {0, "debug-dir", "DIR", "another place for debug files; may be repeated", flag_text_list,
      OPTION(debug.folders)},
     {0, "debuginfod", NULL, "fetch debug files from the servers in DEBUGINFOD_URLS", flag_switch,

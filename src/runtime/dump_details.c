@@ -1,0 +1,98 @@
+#include "runtime/dump_details.h"
+
+#include "binary/elf_file.h"
+#include "runtime/jit_name.h"
+#include "unwind/rules.h"
+
+/* V8 adds the size of the ELF header that perf puts before each piece of code. */
+#define V8_LINE_BIAS 0x40
+/* Any will do, since the entries give their code's address relative to themselves. */
+#define EH_FRAME_ADDRESS (UINT64_C(1) << 32)
+
+uint32_t dump_line(struct dump_file *dump, const struct jit_code *code, uint64_t address,
+                   const char **file) {
+    if (!code->records[DUMP_LINES])
+        return 0;
+    struct cursor body = dump_file_record(dump, code->records[DUMP_LINES]);
+    /* The code may have moved since. */
+    address += cursor_u64(&body) - code->start + (jit_is_javascript(code->name) ? V8_LINE_BIAS : 0);
+    uint32_t found = 0;
+    const char *name = "";
+    for (uint64_t count = cursor_u64(&body); count > 0; count--) {
+        uint64_t start = cursor_u64(&body);
+        uint32_t line = cursor_u32(&body);
+        cursor_take(&body, sizeof(uint32_t));
+        const char *text = cursor_string(&body);
+        if (body.failed || start > address)
+            break;
+        name = strcmp(text, "\xff") == 0 ? name : text; /* the same as before */
+        found = line;
+        *file = name;
+    }
+    return found;
+}
+
+/* libdw reads CFI only out of an ELF file. */
+static buffer wrap_in_elf(struct cursor eh_frame) {
+    struct wrapper {
+        Elf64_Ehdr header;
+        Elf64_Shdr sections[3];
+        char names[16];
+    } wrapper = {
+        .header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+                               EV_CURRENT},
+                   .e_type = ET_DYN,
+                   .e_machine = HOST_MACHINE,
+                   .e_version = EV_CURRENT,
+                   .e_shoff = offsetof(struct wrapper, sections),
+                   .e_ehsize = sizeof(Elf64_Ehdr),
+                   .e_shentsize = sizeof(Elf64_Shdr),
+                   .e_shnum = 3,
+                   .e_shstrndx = 1},
+        .sections[1] = {.sh_type = SHT_STRTAB,
+                        .sh_offset = offsetof(struct wrapper, names),
+                        .sh_size = sizeof(wrapper.names)},
+        .sections[2] = {.sh_name = 1,
+                        .sh_type = SHT_PROGBITS,
+                        .sh_addr = EH_FRAME_ADDRESS,
+                        .sh_offset = sizeof(wrapper),
+                        .sh_size = eh_frame.left},
+        .names = "\0.eh_frame",
+    };
+    buffer elf = {0};
+    buffer_append(&elf, &wrapper, sizeof(wrapper));
+    buffer_append(&elf, eh_frame.at, eh_frame.left);
+    return elf;
+}
+
+/* Runtimes disagree on where the code lies, seen from its CFI. The first entry is its start. */
+static uint64_t first_described_address(struct cursor eh_frame) {
+    struct cursor rest = eh_frame;
+    cursor_take(&rest, cursor_u32(&rest) + 2 * sizeof(uint32_t));
+    uint64_t field = EH_FRAME_ADDRESS + eh_frame.left - rest.left;
+    return field + (int32_t)cursor_u32(&rest);
+}
+
+DEFINE_AUTO(Elf *, elf_end)
+DEFINE_AUTO(Dwarf_CFI *, dwarf_cfi_end)
+
+struct rule dump_rule(struct dump_file *dump, const struct jit_code *code, uint64_t address) {
+    const struct rule none = {.kind = RULE_FRAME_POINTER};
+    if (!code->records[DUMP_UNWINDING])
+        return none;
+    struct cursor body = dump_file_record(dump, code->records[DUMP_UNWINDING]);
+    uint64_t size = cursor_u64(&body);
+    size -= cursor_u64(&body); /* the search table, which comes last */
+    cursor_take(&body, sizeof(uint64_t));
+    struct cursor eh_frame = cursor_over(cursor_take(&body, size), size);
+    if (body.failed || !size)
+        return none;
+
+    AUTO_VECTOR buffer bytes = wrap_in_elf(eh_frame);
+    elf_version(EV_CURRENT);
+    AUTO(elf_end) Elf *elf = elf_memory(bytes.items, bytes.count);
+    AUTO(dwarf_cfi_end) Dwarf_CFI *cfi = elf ? dwarf_getcfi_elf(elf) : NULL;
+    AUTO(free) Dwarf_Frame *row = NULL;
+    address += first_described_address(eh_frame) - code->start;
+    return cfi && dwarf_cfi_addrframe(cfi, address, &row) == 0 ? rule_from_row(row) : none;
+}

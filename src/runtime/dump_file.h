@@ -1,0 +1,29 @@
+/* One jitdump file, read as it grows. Its records bear times, so `codes` can be brought to the
+ * state of any later moment. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "runtime/code_map.h"
+
+/* What `records` of a jit_code holds: offsets in the file, or 0. */
+enum { DUMP_LOAD, DUMP_LINES, DUMP_UNWINDING };
+
+struct dump_file {
+    int file; /* borrowed */
+    struct code_map codes;
+    bool is_damaged;    /* nothing from `offset` on will be read */
+    uint64_t next_time; /* of the record that waits for its moment, or 0 if none is known */
+
+    bool has_foreign_clock;
+    uint64_t offset;
+    uint64_t lines, unwinding; /* records for the load that is to come */
+    buffer window;
+    uint64_t window_start;
+};
+
+/* Applies the whole records that are no later than `time`. */
+void dump_file_advance(struct dump_file *dump, uint64_t time);
+/* The start of the body of the record at an offset, valid until the next call. */
+struct cursor dump_file_record(struct dump_file *dump, uint64_t offset);
+void dump_file_free(struct dump_file *dump);

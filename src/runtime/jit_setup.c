@@ -1,0 +1,242 @@
+#include "runtime/jit_setup.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/intmap.h"
+#include "base/text.h"
+#include "process/procfs.h"
+#include "runtime/map_file.h"
+
+/* Both are spelt as no user would, to be told from a user's own wherever they are passed on. */
+#define OUR_NODE_FLAGS "--perf_basic-prof --interpreted_frames-native-stack"
+#define OUR_DOTNET_ENTRY "DOTNET_PerfMapEnabled=03"
+
+/* By then the worker has read a process's map for the last time. */
+#define KEPT_AFTER_EXIT (5 * SECOND)
+#define FOLDER_LIMIT 16
+#define TEXT_LIMIT ((size_t)8 << 20)
+
+struct folder {
+    int file;
+    struct stat status;
+};
+
+/* A process that generates code. */
+struct generator {
+    uint32_t inner_pid;
+    uint64_t not_before_unix_ns, gone_at;
+    bool is_dotnet;
+    bool has_our_node_map, has_our_node_logs, has_our_dotnet_map; /* if it has any */
+    int tmp;
+    VECTOR(struct folder)
+        folders; /* V8 starts a log for each thread, in the folder of the moment */
+    bool may_have_new_logs;
+};
+
+struct jit_setup {
+    pthread_mutex_t lock;
+    struct intmap generators; /* by pid */
+    bool met_node, met_dotnet;
+};
+
+DEFINE_AUTO(DIR *, closedir)
+
+struct jit_setup *jit_setup_new(string_list *environment) {
+    const char *options = getenv("NODE_OPTIONS") ?: "";
+    vector_push(environment,
+                xasprintf("NODE_OPTIONS=%s%s" OUR_NODE_FLAGS, options, *options ? " " : ""));
+    if (!getenv("DOTNET_PerfMapEnabled") && !getenv("COMPlus_PerfMapEnabled"))
+        vector_push(environment, xstrdup(OUR_DOTNET_ENTRY));
+    struct jit_setup *setup = NEW(struct jit_setup);
+    pthread_mutex_init(&setup->lock, NULL);
+    return setup;
+}
+
+/* Its arguments and its environment, with a space after each word. NULL if they are not there. */
+static char *read_words(uint32_t tid) {
+    AUTO_VECTOR buffer words = {0};
+    if (!buffer_append_file(&words, procfs_path(tid, "cmdline").text, TEXT_LIMIT) || !words.count ||
+        !buffer_append_file(&words, procfs_path(tid, "environ").text, TEXT_LIMIT))
+        return NULL;
+    VECTOR_EACH(letter, &words)
+        *letter = (char)(*letter ?: ' ');
+    return TAKE(words.items);
+}
+
+static bool asks_for_log(const char *words) {
+    static const char *const flags[] = {
+        "--perf-prof",    "--prof ",      "--prof-cpp",  "--log ",    "--logfile",
+        "--log-all",      "--log-code",   "--log-deopt", "--log-ic",  "--log-maps",
+        "--log-function", "--log-source", "--log-timer", "--trace-ic"};
+    for (size_t at = 0; at < ARRAY_LENGTH(flags); at++) {
+        if (strstr(words, flags[at]))
+            return true;
+    }
+    return false;
+}
+
+static void judge_words(struct generator *generator, char *words) {
+    generator->has_our_dotnet_map = strstr(words, OUR_DOTNET_ENTRY " ");
+    for (char *ours; (ours = strstr(words, OUR_NODE_FLAGS));) {
+        memset(ours, ' ', strlen(OUR_NODE_FLAGS));
+        generator->has_our_node_map = true;
+    }
+    for (char *at = words; (at = strchr(at, '_'));)
+        *at = '-';
+    generator->has_our_node_map &= !strstr(words, "--perf-basic-prof");
+    generator->has_our_node_logs = generator->has_our_node_map && !asks_for_log(words);
+}
+
+static struct generator *meet(const struct event *event) {
+    AUTO(free) char *words = read_words(event->tid);
+    long inner_pid = procfs_status_number(event->pid, "NSpid");
+    if (!words || inner_pid <= 0)
+        return NULL;
+    struct generator *generator = NEW(struct generator);
+    generator->inner_pid = inner_pid;
+    generator->not_before_unix_ns = map_earliest_write(event->time);
+    generator->tmp = map_open_folder(event->tid);
+    judge_words(generator, words);
+    return generator;
+}
+
+static void note_folder(struct generator *generator, uint32_t tid) {
+    struct procfs_path link = procfs_path(tid, "cwd");
+    struct folder folder;
+    generator->may_have_new_logs = true;
+    if (generator->folders.count >= FOLDER_LIMIT || stat(link.text, &folder.status) != 0)
+        return;
+    VECTOR_EACH(known, &generator->folders) {
+        if (known->status.st_dev == folder.status.st_dev &&
+            known->status.st_ino == folder.status.st_ino)
+            return;
+    }
+    folder.file = open(link.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    vector_push(&generator->folders, folder);
+}
+
+static bool is_new(const struct generator *generator, int folder, const char *name) {
+    struct stat status;
+    return fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode) &&
+           status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec >= generator->not_before_unix_ns;
+}
+
+static void remove_logs(const struct generator *generator) {
+    AUTO(free) char *pattern = xasprintf("isolate-0x*-%u-v8.log", generator->inner_pid);
+    VECTOR_EACH(folder, &generator->folders) {
+        AUTO(closedir) DIR *listing = opendir(procfs_path(0, "fd/%d", folder->file).text);
+        for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+            if (fnmatch(pattern, entry->d_name, 0) == 0 &&
+                is_new(generator, folder->file, entry->d_name))
+                unlinkat(folder->file, entry->d_name, 0);
+        }
+    }
+}
+
+/* Any other program that was handed our flags has ignored them, and its map is its own. */
+static bool has_map_of_v8(const struct generator *generator) {
+    AUTO(free) char *name = xasprintf("perf-%u.map", generator->inner_pid);
+    if (!is_new(generator, generator->tmp, name))
+        return false;
+    AUTO(close)
+    int map = openat(generator->tmp, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    char start[64] = "";
+    return read(map, start, sizeof(start) - 1) > 0 && strstr(start, " Builtin:");
+}
+
+static void remove_from_tmp(const struct generator *generator, const char *prefix) {
+    AUTO(free) char *name = xasprintf("%s-%u.map", prefix, generator->inner_pid);
+    if (is_new(generator, generator->tmp, name))
+        unlinkat(generator->tmp, name, 0);
+}
+
+static bool is_our_node(const struct generator *generator) {
+    return generator->has_our_node_map && has_map_of_v8(generator);
+}
+
+static bool is_our_dotnet(const struct generator *generator) {
+    return generator->has_our_dotnet_map && generator->is_dotnet;
+}
+
+static void part_with(struct jit_setup *setup, struct generator *generator) {
+    bool is_node = is_our_node(generator), is_dotnet = is_our_dotnet(generator);
+    setup->met_node |= is_node;
+    setup->met_dotnet |= is_dotnet;
+    remove_logs(generator);
+    if (is_node || is_dotnet)
+        remove_from_tmp(generator, "perf");
+    if (is_dotnet)
+        remove_from_tmp(generator, "perfinfo");
+    VECTOR_EACH(folder, &generator->folders)
+        auto_close(&folder->file);
+    vector_free(&generator->folders);
+    auto_close(&generator->tmp);
+    free(generator);
+}
+
+void jit_setup_notice(void *context, const struct event *event) {
+    struct jit_setup *setup = context;
+    const char *file = path_last_part(event->map.path);
+    bool is_dotnet = text_starts_with(file, "libcoreclr.so") || strstr(file, "doublemapper");
+    if (!is_dotnet && (event->map.inode || event->map.image || file[0] == '['))
+        return;
+    pthread_mutex_lock(&setup->lock);
+    struct generator *generator = intmap_get(&setup->generators, event->pid);
+    if (!generator && (generator = meet(event)))
+        intmap_put(&setup->generators, event->pid, generator);
+    if (generator)
+        generator->is_dotnet |= is_dotnet;
+    if (generator && generator->has_our_node_logs)
+        note_folder(generator, event->tid);
+    pthread_mutex_unlock(&setup->lock);
+}
+
+void jit_setup_sweep(struct jit_setup *setup) {
+    AUTO_VECTOR id_list done = {0};
+    uint64_t now = clock_now();
+    pthread_mutex_lock(&setup->lock);
+    INTMAP_EACH(entry, &setup->generators) {
+        struct generator *generator = entry->value;
+        if (generator->may_have_new_logs)
+            remove_logs(generator);
+        generator->may_have_new_logs = false;
+        if (!generator->gone_at && kill((pid_t)entry->key, 0) != 0 && errno == ESRCH)
+            generator->gone_at = now;
+        if (generator->gone_at && now - generator->gone_at > KEPT_AFTER_EXIT)
+            vector_push(&done, entry->key);
+    }
+    VECTOR_EACH(pid, &done)
+        part_with(setup, intmap_remove(&setup->generators, *pid));
+    pthread_mutex_unlock(&setup->lock);
+}
+
+static void add_note(string_list *notes, const char *change, const char *code) {
+    string_list_add_once(
+        notes, xasprintf("%s, to name %s code: --no-jit-env turns that off", change, code));
+}
+
+void jit_setup_add_notes(struct jit_setup *setup, string_list *notes) {
+    pthread_mutex_lock(&setup->lock);
+    INTMAP_EACH(entry, &setup->generators) {
+        setup->met_node = setup->met_node || is_our_node(entry->value);
+        setup->met_dotnet |= is_our_dotnet(entry->value);
+    }
+    if (setup->met_node)
+        add_note(notes, "added " NODE_FLAGS " to NODE_OPTIONS", "JavaScript");
+    if (setup->met_dotnet)
+        add_note(notes, "set DOTNET_PerfMapEnabled=3", ".NET");
+    pthread_mutex_unlock(&setup->lock);
+}
+
+void jit_setup_free(struct jit_setup *setup) {
+    INTMAP_EACH(entry, &setup->generators)
+        part_with(setup, entry->value);
+    intmap_free(&setup->generators);
+    free(setup);
+}

@@ -1,0 +1,182 @@
+#include "runtime/jitdump.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "process/mapped_file.h"
+#include "runtime/dump_details.h"
+#include "runtime/jit_name.h"
+#include "runtime/perf_map.h"
+
+#define SITE_LIMIT (1 << 18)
+
+/* What was looked up for an offset in the code of one load record. */
+struct site {
+    uint64_t load, offset;
+    bool has_rule, has_line;
+    struct rule rule;
+    string_id file;
+    uint32_t line;
+};
+
+struct jitdump {
+    uint32_t mappings_version;
+    struct image *image; /* of the dump, with a reference */
+    uint64_t last_time;  /* of the records that count */
+    struct dump_file file;
+    uint64_t read_at;
+    TABLE(struct site) sites;
+    struct string_pool source_files;
+    buffer name;
+};
+
+static void forget(struct jitdump *dump) {
+    image_release(dump->image);
+    dump_file_free(&dump->file);
+    table_free(&dump->sites);
+    string_pool_free(&dump->source_files);
+    vector_free(&dump->name);
+}
+
+/* A forked child has its parent's, until it maps one of its own. */
+static struct image *newest_dump(const struct process *process) {
+    struct image *newest = NULL;
+    VECTOR_EACH(mapping, &process->mappings) {
+        struct image *image = mapping->image;
+        if (image && mapped_file_is_jitdump(image->binary->path) &&
+            (!newest || image->id > newest->id))
+            newest = image;
+    }
+    return newest;
+}
+
+static void follow(struct jitdump *dump, const struct process *process) {
+    struct image *image = newest_dump(process);
+    if (image && image != dump->image) {
+        forget(dump);
+        bool is_inherited = process->forked_from && process->mappings_version == 1;
+        *dump = (struct jitdump){.image = image_hold(image),
+                                 .last_time = is_inherited ? process->started_at : UINT64_MAX,
+                                 .file.file = image->binary->file};
+    }
+    dump->mappings_version = process->mappings_version;
+}
+
+static void *attach(const struct runtime_sample *sample) {
+    if (!newest_dump(sample->process))
+        return NULL;
+    struct jitdump *dump = NEW(struct jitdump);
+    follow(dump, sample->process);
+    return dump;
+}
+
+static void detach(void *state, struct runtime_host *host) {
+    forget(state);
+    free(state);
+}
+
+static const struct jit_code *find(struct jitdump *dump, const struct runtime_sample *sample,
+                                   uint64_t address) {
+    if (dump->mappings_version != sample->process->mappings_version)
+        follow(dump, sample->process);
+    uint64_t time = sample->event->time;
+    if (dump->file.next_time || time >= dump->read_at) {
+        dump->read_at = clock_now();
+        dump_file_advance(&dump->file, MIN(time, dump->last_time));
+    }
+    const struct jit_code *code = code_map_find(&dump->file.codes, address);
+    if (!code || dump->file.next_time)
+        return code;
+    /* V8 holds back megabytes of its dump, while its perf map is up to date. */
+    const struct jit_code *newer = perf_map_find(sample, address);
+    return newer && (newer->start != code->start || newer->size != code->size) ? NULL : code;
+}
+
+static struct site *site_of(struct jitdump *dump, const struct jit_code *code, uint64_t address) {
+    if (dump->sites.count >= SITE_LIMIT) {
+        table_free(&dump->sites);
+        string_pool_free(&dump->source_files);
+    }
+    struct site site = {code->records[DUMP_LOAD], address - code->start};
+    uint32_t id = table_intern(&dump->sites, &site, offsetof(struct site, has_rule));
+    return &dump->sites.items[id];
+}
+
+static enum walk_outcome step(void *state, const struct runtime_sample *sample, struct walk *walk) {
+    struct jitdump *dump = state;
+    uint64_t address = walk->registers.pc - !walk->is_exact;
+    const struct jit_code *code = find(dump, sample, address);
+    if (!code || !code->records[DUMP_UNWINDING] || walk->prefers_chain)
+        return WALK_DECLINED;
+    struct site *site = site_of(dump, code, address);
+    if (!site->has_rule)
+        site->rule = dump_rule(&dump->file, code, address);
+    site->has_rule = true;
+    if (site->rule.kind != RULE_CFA)
+        return WALK_DECLINED;
+    struct walk caller = *walk;
+    bool stepped = walk_step_by_rule(&caller, &site->rule) &&
+                   address_space_find(walk->mappings, caller.registers.pc - 1);
+    if (!stepped && !caller.ran_out)
+        return WALK_DECLINED;
+    walk_push(walk, address_space_find(walk->mappings, address), address, walk_sp(walk));
+    *walk = caller;
+    return stepped ? WALK_STEPPED : WALK_STUCK;
+}
+
+static struct frame_name name_of(struct jitdump *dump, const struct runtime_options *options,
+                                 const struct jit_code *code, uint64_t address) {
+    struct frame_name name = jit_name(code->name, options, &dump->name);
+    if (!options->lines)
+        return name;
+    struct site *site = site_of(dump, code, address);
+    if (!site->has_line) {
+        const char *file = NULL;
+        site->line = dump_line(&dump->file, code, address, &file);
+        site->file = string_pool_add(&dump->source_files, file);
+        site->has_line = true;
+    }
+    name.line = site->line;
+    name.file = site->line ? string_pool_text(&dump->source_files, site->file) : name.file;
+    return name;
+}
+
+static void finish(void *state, const struct runtime_sample *sample, struct walk *walk,
+                   size_t first) {
+    for (size_t at = first; at < walk->stack->steps.count; at++) {
+        struct step *step = &walk->stack->steps.items[at];
+        const struct jit_code *code =
+            step->kind == STEP_JIT ? find(state, sample, step->address) : NULL;
+        if (!code)
+            continue;
+        struct frame_name name = name_of(state, &sample->host->options, code, step->address);
+        *step = stack_named_step(walk->stack, &name, step->sp);
+    }
+}
+
+static void explain(const struct jitdump *dump, struct runtime_host *host, bool is_ambiguous) {
+    const struct binary *binary = dump->image->binary;
+    const char *fault = binary->file < 0                 ? binary->failure
+                        : dump->file.is_damaged          ? "is damaged"
+                        : dump->file.codes.has_forgotten ? "is so large that only its end was used"
+                        : is_ambiguous
+                            ? "was written late, and has several functions at one address"
+                            : "does not have it yet: a runtime may hold it back until it exits";
+    runtime_advise(host, "%s %s", path_last_part(binary->path), fault);
+}
+
+static bool name_late(void *state, struct runtime_host *host, uint64_t address,
+                      struct frame_name *name) {
+    struct jitdump *dump = state;
+    dump_file_advance(&dump->file, dump->last_time);
+    const struct jit_code *code = code_map_find(&dump->file.codes, address);
+    /* The times of the samples are no longer known. */
+    if (!code || code->covers_older) {
+        explain(dump, host, code != NULL);
+        return false;
+    }
+    *name = name_of(dump, &host->options, code, address);
+    return true;
+}
+
+const struct runtime jitdump_runtime = {
+    .attach = attach, .step = step, .finish = finish, .name_late = name_late, .detach = detach};
