@@ -229,6 +229,14 @@ void counters_free(counter_list *counters) {
     vector_free(counters);
 }
 
+bool counter_needs_kernel(const struct counter *counter) {
+    const struct perf_event_attr *attributes = &counter->attributes;
+    bool is_of_scheduler = attributes->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                           attributes->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                           attributes->config == PERF_COUNT_SW_CGROUP_SWITCHES;
+    return attributes->exclude_user || (attributes->type == PERF_TYPE_SOFTWARE && is_of_scheduler);
+}
+
 static string_list generic_names(uint32_t type) {
     string_list names = {0};
     for (size_t at = 0; at < ARRAY_LENGTH(generic_events); at++) {

@@ -20,6 +20,8 @@ typedef VECTOR(struct counter) counter_list;
  * name that a PMU in `folder` lists. Finds none, with no error, for a name of no such form. */
 MUST_USE struct error *counters_find(const char *folder, const char *name, counter_list *found);
 void counters_free(counter_list *counters);
+/* Without the right to sample the kernel, it would open and stay silent. */
+bool counter_needs_kernel(const struct counter *counter);
 
 /* One name for each software event that can be sampled. */
 string_list counters_software_names(void);

@@ -14,6 +14,7 @@
 
 struct examination {
     uint64_t pid;
+    bool lists_events;
     struct debug_options debug;
 };
 
@@ -79,6 +80,8 @@ static struct error *parse(struct examination *examination, int argc, char **arg
     static const struct flag flags[] = {
         {'p', "pid", "PID", "check this process too: access, symbols and unwind tables", flag_count,
          offsetof(struct examination, pid)},
+        {0, "events", NULL, "only list the events that -e can take here, one a line", flag_switch,
+         offsetof(struct examination, lists_events)},
         {0, "debug-dir", "DIR", "another place for debug files; may be repeated", flag_text_list,
          offsetof(struct examination, debug.folders)},
         {0},
@@ -99,6 +102,8 @@ static struct error *parse(struct examination *examination, int argc, char **arg
 struct error *command_doctor(int argc, char **argv, int *status) {
     CLEANUP(examination_free) struct examination examination = {0};
     TRY(parse(&examination, argc, argv));
+    if (examination.lists_events)
+        return doctor_list_events();
     print_system();
     doctor_heading("This host");
     struct perf_rights rights;
@@ -107,8 +112,10 @@ struct error *command_doctor(int argc, char **argv, int *status) {
     bool can_record = doctor_outcome(
         "your own processes",
         error ?: doctor_try_recording(&(struct record_options){.target.pids = self}));
-    if (can_record)
+    if (can_record) {
         doctor_check_host(&rights);
+        doctor_check_events(&rights);
+    }
     check_build();
     if (can_record && examination.pid)
         can_record = doctor_check_process(examination.pid, &examination.debug);

@@ -2,6 +2,7 @@ cli_sources = files(
   'collapse.c',
   'diff.c',
   'doctor.c',
+  'doctor_events.c',
   'doctor_host.c',
   'doctor_process.c',
   'draw_flags.c',

@@ -1,6 +1,7 @@
 library_sources += files(
   'calltree.c',
   'change.c',
+  'culprits.c',
   'functions.c',
   'merge.c',
   'profile.c',

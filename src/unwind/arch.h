@@ -23,6 +23,7 @@ enum rule_kind {
     RULE_OTHER_STACK,   /* Go: the caller may be on another stack, where the frame pointer leads */
     RULE_SIGNAL,        /* the kernel's signal frame is at sp */
     RULE_EXPRESSION,    /* CFI too rich for these fields */
+    RULE_AFTER_CLONE,   /* RULE_CFA in the parent; the child, whose result is 0, starts here */
     RULE_ROOT,
 };
 

@@ -110,7 +110,7 @@ static bool step_out_of_signal(struct walk *walk) {
 
 bool rule_keeps_frame_pointer(const struct rule *rule) {
     if (rule->kind != RULE_CFA)
-        return rule->kind != RULE_ROOT;
+        return rule->kind != RULE_ROOT && rule->kind != RULE_AFTER_CLONE;
     /* Where the frame record is not at the top of the frame, CFI need not mention the pointer. */
     bool may_be_unmentioned = rule->is_go || !FRAME_RECORD_GIVES_SP;
     return rule->cfa_register == REGISTER_FP || (may_be_unmentioned && rule->saved[0]);
@@ -119,6 +119,7 @@ bool rule_keeps_frame_pointer(const struct rule *rule) {
 static bool step_native(struct walk *walk, const struct mapping *mapping, const struct rule *rule) {
     switch (rule->kind) {
     case RULE_CFA:
+    case RULE_AFTER_CLONE:
         return walk_step_by_rule(walk, rule);
     case RULE_SIGNAL:
         return step_out_of_signal(walk);
@@ -169,7 +170,10 @@ static enum stack_end run(struct walk *walk) {
             /* Nothing called a signal's return code: the kernel made up its return address. */
             walk_push(walk, mapping, rule->kind == RULE_SIGNAL ? walk->registers.pc : address,
                       walk_sp(walk));
-            if (rule->kind == RULE_ROOT)
+            bool is_new_task = rule->kind == RULE_AFTER_CLONE &&
+                               walk_knows(walk, REGISTER_RESULT) &&
+                               !walk->registers.value[REGISTER_RESULT];
+            if (rule->kind == RULE_ROOT || is_new_task)
                 return END_ROOT;
             bool leaves_it = walk->prefers_chain && !walk->is_exact && rule->kind != RULE_SIGNAL &&
                              rule_keeps_frame_pointer(rule);

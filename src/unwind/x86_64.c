@@ -41,6 +41,12 @@ bool arch_rule_from_code(const uint8_t code[CODE_WINDOW], bool is_exact, struct 
         *rule = above_sp(WORD);
         return true;
     }
+    /* glibc's CFI ends at clone's system call: test rax, jl to the error, jz to the child, ret. */
+    if (STARTS_WITH(code, "\x48\x85\xc0\x7c") && STARTS_WITH(code + 5, "\x74\x01\xc3")) {
+        *rule = above_sp(0);
+        rule->kind = RULE_AFTER_CLONE;
+        return true;
+    }
     bool is_entry = STARTS_WITH(code, "\xf3\x0f\x1e\xfa") /* endbr64 */ ||
                     STARTS_WITH(code, "\x55\x48\x89\xe5") || STARTS_WITH(code, "\x55\x48\x8b\xec");
     bool is_stub = STARTS_WITH(code, "\xff\x25") || STARTS_WITH(code, "\xf2\xff\x25");

@@ -1,5 +1,5 @@
 // Known leaks among freed memory, with threads, children and exceptions. Prints a checksum.
-// Usage: leaks [wait | churn COUNT]
+// Usage: leaks [wait | now] [PAIRS], where PAIRS of malloc and free are only timed.
 #include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -112,16 +112,17 @@ static int in_child(void *inherited) {
 }
 
 int main(int argc, char **argv) {
-    if (argc > 2) {
-        double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
-        freed_at_once(atol(argv[2]));
-        printf("%f\n", seconds_on(CLOCK_THREAD_CPUTIME_ID) - start);
-        return 0;
-    }
-    if (argc > 1) {
+    if (argc > 1 && strcmp(argv[1], "wait") == 0) {
         puts("ready");
         fflush(stdout);
         getchar();
+    }
+    if (argc > 2) {
+        double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+        leak_malloc();
+        freed_at_once(long(argument(argc, argv, 2, 0)));
+        printf("%f\n", seconds_on(CLOCK_THREAD_CPUTIME_ID) - start);
+        return 0;
     }
     leak_malloc();
     leak_calloc();

@@ -1,5 +1,7 @@
 /* Known waits. Usage: waits KIND SECONDS */
+#include <fcntl.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -130,15 +132,22 @@ FRAME static void ping(void) {
     printf("%ld %f\n", trips, seconds_on(CLOCK_MONOTONIC) - start);
 }
 
+/* The parent is held inside clone until the child's exec, which waits for a writer first. */
+FRAME static void spawn_slowly(void) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, 0, "fifo", O_RDONLY, 0);
+    pid_t child;
+    if (posix_spawnp(&child, "true", &actions, NULL, (char *[]){"true", NULL}, environ) != 0)
+        abort();
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } kinds[] = {{"split", split},
-                 {"forever", forever},
-                 {"contend", contend},
-                 {"crowd", crowd},
-                 {"ping", ping}};
+    } kinds[] = {{"split", split}, {"forever", forever}, {"contend", contend},
+                 {"crowd", crowd}, {"ping", ping},       {"spawn", spawn_slowly}};
     seconds = argument(argc, argv, 2, 1);
     if (argc < 2 || pipe(there) != 0 || pipe(back) != 0)
         return 2;

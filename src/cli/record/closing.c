@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/output_file.h"
 #include "base/text.h"
-#include "profile/functions.h"
+#include "profile/culprits.h"
 
 #define TOP_COUNT 5
 #define NAME_WIDTH 100
@@ -34,7 +34,8 @@ static int shown_length(const char *name) {
 void closing_print(const struct profile *profile, const string_list *written) {
     CLEANUP(string_list_free) string_list lines = summary_lines(profile);
     AUTO(calltree_free) struct calltree *tree = calltree_build(profile, CALLTREE_MERGED);
-    AUTO_VECTOR function_list functions = functions_of(tree);
+    AUTO_VECTOR function_list functions =
+        profile_has_culprits(profile) ? culprits_of(tree) : functions_of(tree);
     double total = (double)profile_total(profile);
     for (size_t at = 0; at < top_count(&functions); at++) {
         const struct function *function = &functions.items[at];

@@ -142,7 +142,7 @@ static void add_source(struct allocators *allocators, const struct meter_setup *
     if (tag_offset < 0)
         return;
     if (has_stack)
-        meter_request_stacks(&setup->options->call_graph, PROBE_DUMP, &source.attributes);
+        meter_request_stacks(&setup->options->call_graph, TRACEPOINT_DUMP, &source.attributes);
     vector_push(&setup->plan->sources, source);
     vector_push(&allocators->sources, (struct heap_source){moment, tag_offset});
 }

@@ -35,22 +35,17 @@ static void add_source(const struct meter_setup *setup, const struct counting *c
     if (counting->frequency)
         call_graph_request(&setup->options->call_graph, attributes);
     else
-        meter_request_stacks(&setup->options->call_graph, PROBE_DUMP, attributes);
+        meter_request_stacks(
+            &setup->options->call_graph,
+            attributes->type == PERF_TYPE_TRACEPOINT ? TRACEPOINT_DUMP : FREQUENT_DUMP, attributes);
     vector_push(&setup->plan->sources, source);
 }
 
-static bool happens_in_kernel_only(const struct perf_event_attr *attributes) {
-    return attributes->exclude_user || (attributes->type == PERF_TYPE_SOFTWARE &&
-                                        (attributes->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                         attributes->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-                                         attributes->config == PERF_COUNT_SW_CGROUP_SWITCHES));
-}
-
 static struct error *add_counters(const struct meter_setup *setup, struct counting *counting) {
-    const struct perf_event_attr *first = &counting->counters.items[0].attributes;
-    if (happens_in_kernel_only(first) && !setup->rights->kernel)
+    const struct counter *first = counting->counters.items;
+    if (counter_needs_kernel(first) && !setup->rights->kernel)
         return perf_needs_privilege(counting->event, 1);
-    if (first->type != PERF_TYPE_SOFTWARE && !setup->options->period)
+    if (first->attributes.type != PERF_TYPE_SOFTWARE && !setup->options->period)
         TRY(meter_frequency(setup->options, &counting->frequency));
     VECTOR_EACH(counter, &counting->counters)
         add_source(setup, counting,
@@ -72,8 +67,8 @@ static struct error *add_tracepoints(const struct meter_setup *setup, struct cou
     counting->tracepoints =
         tracefs_match(tracefs, is_every_call ? "raw_syscalls:sys_enter" : event);
     if (!counting->tracepoints.count)
-        return error_new("this kernel has no tracepoint %s: scorch doctor lists what it has",
-                         event);
+        return error_new(
+            "this kernel has no tracepoint %s: scorch doctor --events lists what it has", event);
     if (counting->tracepoints.count > TRACEPOINT_LIMIT)
         return error_usage("%s stands for %zu tracepoints, and the limit is %d", event,
                            counting->tracepoints.count, TRACEPOINT_LIMIT);
@@ -182,7 +177,7 @@ static struct error *open_counting(const struct meter_setup *setup, void **state
     if (strchr(options->event, ':'))
         return add_tracepoints(setup, counting);
     return error_usage("there is no event %s: -e takes one of cpu, offcpu, wall, alloc, leak, and "
-                       "the events that scorch doctor lists",
+                       "the events that scorch doctor --events lists",
                        options->event);
 }
 

@@ -14,6 +14,7 @@
 struct call {
     enum heap_function function; /* HEAP_NONE between calls */
     uint32_t inner_calls;
+    uint32_t new_node; /* the stack of the thread's last call, if that was to operator new */
     uint64_t sp, size, stored;
     struct block block;
     /* What realloc was given, which stays if it fails. */
@@ -85,32 +86,44 @@ static bool is_inner(struct call *outer, enum heap_function function, uint64_t s
            ++outer->inner_calls < INNER_CALL_LIMIT;
 }
 
+/* With no return to go by, it is charged at once. */
+static void enter_new(struct heap *heap, struct worker *worker, const struct event *event,
+                      struct call *call, uint64_t size) {
+    const uint64_t hopeless_size = UINT64_C(1) << 46;
+    heap->unfollowed_news += heap->finds_leaks;
+    if (heap->finds_leaks || size >= hopeless_size)
+        return;
+    struct block block = {heap->counts_calls ? 1 : size, event->time, worker_count(worker, event)};
+    /* One form may jump to another, as new[] does to new: two functions, from one call site. */
+    const struct stack_node *nodes = worker->tally->raw->nodes.items;
+    uint32_t node = block.stack.node, before = call->new_node;
+    bool is_jump = before && node != before && nodes[node].parent == nodes[before].parent;
+    call->new_node = is_jump ? ROOT_NODE : node;
+    if (!is_jump)
+        charge(worker, &block);
+}
+
 static void enter(struct heap *heap, struct worker *worker, const struct event *event,
                   enum heap_function function, const uint64_t *value) {
-    /* No such request succeeds, and only a return would say so. */
-    const uint64_t hopeless_size = UINT64_C(1) << 46;
+    uint64_t size = size_asked(function, value), given = value[REGISTER_FIRST_ARGUMENT];
     if (function == HEAP_FREE) {
-        blocks_remove(&heap->blocks, event->pid, value[REGISTER_FIRST_ARGUMENT], NULL);
+        blocks_remove(&heap->blocks, event->pid, given, NULL);
         return;
     }
     struct call *call = call_of(heap, event->tid);
     if (is_inner(call, function, value[REGISTER_SP]))
         return;
-    *call = (struct call){.sp = value[REGISTER_SP], .size = size_asked(function, value)};
-    if (function == HEAP_NEW && (heap->finds_leaks || call->size >= hopeless_size)) {
-        heap->unfollowed_news += heap->finds_leaks;
-        return;
-    }
-    call->block = (struct block){heap->counts_calls ? 1 : call->size, event->time,
-                                 worker_count(worker, event)};
     if (function == HEAP_NEW) {
-        charge(worker, &call->block);
+        call->function = HEAP_NONE;
+        enter_new(heap, worker, event, call, size);
         return;
     }
-    call->function = function;
+    *call = (struct call){.function = function, .sp = value[REGISTER_SP], .size = size};
+    call->block =
+        (struct block){heap->counts_calls ? 1 : size, event->time, worker_count(worker, event)};
     if (function == HEAP_REALLOC &&
-        blocks_remove(&heap->blocks, event->pid, value[REGISTER_FIRST_ARGUMENT], &call->old_block))
-        call->old_address = value[REGISTER_FIRST_ARGUMENT];
+        blocks_remove(&heap->blocks, event->pid, given, &call->old_block))
+        call->old_address = given;
 }
 
 static void leave(struct heap *heap, struct worker *worker, const struct event *event,
@@ -177,7 +190,7 @@ static void note_gaps(struct heap *heap, string_list *notes) {
         vector_push(notes, xstrdup(UNTRUSTED "the live blocks outgrew the memory limit, and later "
                                              "ones are left out: raise --max-memory"));
     if (heap->unfollowed_news)
-        vector_push(notes, xasprintf("%s calls of the allocator's own operator new are left out: "
+        vector_push(notes, xasprintf("%s entries to the allocator's own operator new are left out: "
                                      "a probe on its return would turn std::bad_alloc into an "
                                      "abort; -e alloc shows them",
                                      text_grouped(heap->unfollowed_news).text));
@@ -191,6 +204,7 @@ static void cut(void *state, struct worker *worker, struct tally *next, const st
     blocks_cut(&heap->blocks, worker->tally, event->cut.is_last ? NULL : &carrier);
     INTMAP_EACH(entry, &heap->calls) {
         struct call *call = entry->value;
+        call->new_node = ROOT_NODE;
         if (call->function)
             carrier_move(&carrier, &call->block.stack);
         if (call->function && call->old_address)

@@ -34,6 +34,11 @@ MUST_USE struct error *meter_find(const struct record_options *options, const st
 
 /* For meters. */
 
+/* For events that the sample program sees, since it copies the stacks that are deeper. */
+#define FREQUENT_DUMP 8192
+/* At a tracepoint or a probe, what lies beyond can only be joined. */
+#define TRACEPOINT_DUMP 16384
+
 /* What a source of unbounded rate must sample. Its dump is smaller than a CPU sample's, since the
  * ring spends the whole size on each. */
 void meter_request_stacks(const struct call_graph *call_graph, uint32_t usual_dump,

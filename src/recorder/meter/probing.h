@@ -4,9 +4,6 @@
 #include "capture/probes.h"
 #include "recorder/meter/meter.h"
 
-/* Nothing copies more of a stack at a probe or a tracepoint; the rest can only be joined. */
-#define PROBE_DUMP 16384
-
 struct probing {
     struct probes probes;
     const struct target *target;

@@ -5,9 +5,6 @@
 #include "recorder/meter/thread_time.h"
 #include "recorder/meter/wakeups.h"
 
-/* Deeper stacks are copied by the sample program, or joined. */
-#define USUAL_DUMP 8192
-
 enum { SOURCE_SWITCHES };
 
 struct waiting {
@@ -25,7 +22,7 @@ static struct source software_source(const struct meter_setup *setup, const char
         .name = name,
         .attributes = {.type = PERF_TYPE_SOFTWARE, .config = id, .sample_period = 1},
     };
-    meter_request_stacks(&setup->options->call_graph, USUAL_DUMP, &source.attributes);
+    meter_request_stacks(&setup->options->call_graph, FREQUENT_DUMP, &source.attributes);
     return source;
 }
 
@@ -60,7 +57,7 @@ static struct error *open_waiting(const struct meter_setup *setup, void **state)
     vector_push(&setup->plan->sources, switches);
     if (waiting->times.counts_cpu)
         TRY(add_timer(setup, waiting));
-    AUTO(error_free) struct error *error = wakeups_open(&waiting->wakeups, setup, USUAL_DUMP);
+    AUTO(error_free) struct error *error = wakeups_open(&waiting->wakeups, setup);
     if (error && waiting->shows_wakers)
         return error_wrap(TAKE(error), "--wakers");
     if (error)

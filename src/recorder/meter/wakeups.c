@@ -21,8 +21,7 @@ static struct error *add_source(struct capture_plan *plan, int tracefs, struct s
     return NULL;
 }
 
-struct error *wakeups_open(struct wakeups *wakeups, const struct meter_setup *setup,
-                           uint32_t usual_dump) {
+struct error *wakeups_open(struct wakeups *wakeups, const struct meter_setup *setup) {
     static const char what[] = "seeing wake-ups";
     if (!setup->rights->whole_machine)
         return perf_needs_privilege(what, 0);
@@ -40,7 +39,7 @@ struct error *wakeups_open(struct wakeups *wakeups, const struct meter_setup *se
 
     struct source waking = {.name = WAKING, .overhears = true};
     if (setup->options->of_event.shows_wakers)
-        meter_request_stacks(&setup->options->call_graph, usual_dump, &waking.attributes);
+        meter_request_stacks(&setup->options->call_graph, TRACEPOINT_DUMP, &waking.attributes);
     wakeups->wakee_offset = tracefs_field_offset(tracefs, WAKING, "pid");
     TRY(add_source(setup->plan, tracefs, waking, &wakeups->waking_source));
     if (procfs_in_first_pid_namespace())

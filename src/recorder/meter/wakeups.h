@@ -15,8 +15,7 @@ struct wakeups {
 };
 
 /* Adds its sources after at least one other. They have stacks if the options show wakers. */
-MUST_USE struct error *wakeups_open(struct wakeups *wakeups, const struct meter_setup *setup,
-                                    uint32_t usual_dump);
+MUST_USE struct error *wakeups_open(struct wakeups *wakeups, const struct meter_setup *setup);
 void wakeups_free(struct wakeups *wakeups);
 
 /* Takes a sample of one of its sources. Returns the thread that it wakes, or 0. */

@@ -1,0 +1,56 @@
+#include "profile/culprits.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+#include "profile/weight.h"
+
+#define UNITS "@(microseconds|bytes|allocations|calls|switches|requests|contentions)"
+#define SYSTEM_MODULES                                                                             \
+    "@(libc|libpthread|libstdc++|libc++|libjemalloc|libtcmalloc*|ld-linux*|ld-musl*).so*"
+/* Those of a static program, which no module gives away. */
+#define ALLOCATORS "@(?(je_|_rjem_)?(m|c|re|v|aligned_)alloc|?(posix_)memalign|operator new*)"
+
+bool profile_has_culprits(const struct profile *profile) {
+    return fnmatch(UNITS, profile_unit(profile), FNM_EXTMATCH) == 0;
+}
+
+static bool is_programs_own(const struct calltree *tree, uint32_t id) {
+    const struct profile *profile = tree->profile;
+    const struct label *label = &tree->labels.items[id];
+    if (label->kind == FRAME_KERNEL || label->kind == FRAME_WAKER || label->kind == FRAME_MARKER)
+        return false;
+    uint32_t module = profile->frames.items[label->frame].module;
+    const char *file = path_last_part(profile_text(profile, profile->modules.items[module].path));
+    return strcmp(file, "[vdso]") != 0 && fnmatch(SYSTEM_MODULES, file, FNM_EXTMATCH) != 0 &&
+           fnmatch(ALLOCATORS, calltree_label_name(tree, id), FNM_EXTMATCH) != 0;
+}
+
+static int by_weight(const void *left, const void *right) {
+    const struct function *a = left, *b = right;
+    return COMPARE(b->self, a->self) ?: strcmp(a->name, b->name);
+}
+
+function_list culprits_of(const struct calltree *tree) {
+    AUTO(free) bool *is_own = xcalloc(tree->labels.count, sizeof(*is_own));
+    for (uint32_t label = 1; label < tree->labels.count; label++)
+        is_own[label] = is_programs_own(tree, label);
+    size_t name_count = string_pool_count(&tree->names);
+    AUTO(free) uint64_t *weights = xcalloc(name_count, sizeof(*weights));
+    AUTO_VECTOR VECTOR(const struct call *) path = {0}; /* of the program's own calls */
+    for (uint32_t at = 1; at < tree->calls.count; at++) {
+        while (path.count && (*vector_last(&path))->end <= at)
+            path.count--;
+        if (is_own[tree->calls.items[at].label] || !path.count)
+            vector_push(&path, &tree->calls.items[at]);
+        weights[tree->labels.items[(*vector_last(&path))->label].name] += calltree_self(tree, at);
+    }
+    function_list culprits = {0};
+    for (string_id name = 0; name < name_count; name++) {
+        if (weights[name])
+            vector_push(&culprits, (struct function){.name = string_pool_text(&tree->names, name),
+                                                     .self = weights[name]});
+    }
+    vector_sort(&culprits, by_weight);
+    return culprits;
+}
