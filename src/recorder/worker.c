@@ -31,6 +31,7 @@ void worker_init(struct worker *worker, const struct record_options *options,
     worker->builder.runtimes.options = (struct runtime_options){
         .shows_interpreter = options->shows_interpreter,
         .lines = options->keeps_lines,
+        .omits_inlines = options->omits_inlines,
     };
     worker->tally = tally_new(options, 1, start);
     worker->has_outside = !procfs_in_first_pid_namespace();

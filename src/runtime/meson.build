@@ -13,3 +13,4 @@ library_sources += files(
   'node.c',
   'perf_map.c',
 )
+subdir('hotspot')

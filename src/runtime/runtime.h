@@ -12,6 +12,7 @@
 struct runtime_options {
     bool shows_interpreter; /* keep the interpreter's own frames between managed ones */
     bool lines;             /* fill in the file and the current line of managed frames */
+    bool omits_inlines;
 };
 
 /* Samples in Python code, and those of them that lack some or all of their Python frames. */

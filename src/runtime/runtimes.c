@@ -2,13 +2,14 @@
 
 #include "runtime/cpython/cpython.h"
 #include "runtime/frameless.h"
+#include "runtime/hotspot/hotspot.h"
 #include "runtime/jitdump.h"
 #include "runtime/node.h"
 #include "runtime/perf_map.h"
 
 /* Those that know the most come first. */
 static const struct runtime *const runtimes[] = {
-    &jitdump_runtime,   &perf_map_runtime,
+    &hotspot_runtime,   &jitdump_runtime, &perf_map_runtime,
     &node_runtime,      &cpython_runtime, /* rewrites the trampolines that the others have named */
     &frameless_runtime,
 };

@@ -16,7 +16,7 @@ static bool is_join_point(const struct step *step) {
 
 static uint64_t function_of(const struct step *step) {
     if (step->kind != STEP_NATIVE)
-        return step->kind == STEP_NAMED ? 0 : step->address;
+        return step->address;
     uint64_t start = rules_function(step->image, step->address).start;
     return hash_pair(step->image->id, start ? start : step->address);
 }

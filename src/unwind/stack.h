@@ -11,7 +11,7 @@ enum step_kind {
     STEP_NATIVE, /* `address` is the image's */
     STEP_JIT,    /* `address` is the process's */
     STEP_KERNEL,
-    STEP_NAMED, /* `frame` says it all */
+    STEP_NAMED, /* `frame` says it all; `address`, or 0, tells functions apart in joins */
     STEP_JOIN,  /* what follows was read later, and stands only if join point `address` does */
 };
 

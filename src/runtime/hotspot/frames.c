@@ -1,0 +1,446 @@
+#include "runtime/hotspot/frames.h"
+
+#define WORD UINT64_C(8)
+#define RECORD (2 * WORD) /* the caller's rbp, then the return address */
+#define ALIGNMENT 16      /* of sp at every call from compiled code */
+/* The most that a stub or a slow path pushes: every register, vectors included. */
+#define SPILL_LIMIT 3072
+#define PROLOGUE_LIMIT 96
+
+/* Below an interpreted frame's rbp. */
+#define SENDER_SP_SLOT (1 * WORD)
+#define METHOD_SLOT (3 * WORD)
+#define BYTECODE_SLOT (8 * WORD)
+
+enum { PUSH_RBP = 0x55, POP_RBP = 0x5d, CALL = 0xe8 };
+
+struct search {
+    struct frame_reader *reader;
+    struct walk *walk;
+    struct java_frame *frame;
+    uint64_t pc, sp, fp;
+};
+
+static uint64_t register_value(const struct search *search, unsigned number) {
+    return walk_knows(search->walk, number) ? search->walk->registers.value[number] : 0;
+}
+
+static uint64_t word_at(const struct search *search, uint64_t address) {
+    uint64_t word;
+    return address % WORD == 0 && walk_read(search->walk, address, &word) ? word : 0;
+}
+
+/* NULL for native code. */
+static struct code *code_before(const struct search *search, uint64_t return_address) {
+    return code_cache_find(&search->reader->cache, &search->reader->jvm, return_address - 1);
+}
+
+static bool is_native(const struct search *search, uint64_t address) {
+    const struct mapping *mapping = address_space_find(search->walk->mappings, address);
+    return mapping && !mapping->is_generated;
+}
+
+static bool awaits_deopt(const struct code *code, uint64_t pc) {
+    return code->kind == CODE_COMPILED &&
+           (pc == code->deopt_handlers[0] || pc == code->deopt_handlers[1]);
+}
+
+static bool is_place(const struct code *code, uint64_t pc) {
+    const struct place *place = code_place_from(code, pc);
+    return place && code->start + place->offset == pc;
+}
+
+#define UNKNOWN_TARGET 1
+
+/* Where the call that returns to `pc` went; UNKNOWN_TARGET if through a register; 0 if no call. */
+static uint64_t call_target(const struct search *search, const struct code *code, uint64_t pc) {
+    uint8_t before[13]; /* mov r10, imm64; call r10 */
+    uint64_t target;
+    int32_t distance;
+    if (!code_read(code, &search->reader->jvm, pc - sizeof(before), before, sizeof(before)))
+        return 0;
+    memcpy(&target, before + 2, sizeof(target));
+    memcpy(&distance, before + 9, sizeof(distance));
+    if (memcmp(before, "\x49\xba", 2) == 0 && memcmp(before + 10, "\x41\xff\xd2", 3) == 0)
+        return target;
+    if (before[8] == CALL)
+        return pc + distance;
+    return before[11] == 0xff && before[12] >> 3 == 0x1a ? UNKNOWN_TARGET : 0;
+}
+
+/* Whether a Java method can return there. */
+static bool is_java_call(const struct search *search, struct caller caller) {
+    if (caller.pc == search->reader->interpreter.call_stub_return)
+        return caller.pc && caller.fp > caller.sp;
+    const struct code *code = code_before(search, caller.pc);
+    if (!code || code->kind == CODE_ADAPTER)
+        return false;
+    if (code->kind == CODE_INTERPRETER)
+        return caller.fp > caller.sp;
+    if (code->kind == CODE_COMPILED)
+        return caller.sp % ALIGNMENT == 0 &&
+               (is_place(code, caller.pc) || awaits_deopt(code, caller.pc));
+    return call_target(search, code, caller.pc);
+}
+
+/* Whether a stub can. Calls that cannot reach a safepoint are in no table. */
+static bool is_any_call(const struct search *search, struct caller caller) {
+    const struct code *code = code_before(search, caller.pc);
+    return code ? is_java_call(search, caller) || call_target(search, code, caller.pc)
+                : is_native(search, caller.pc);
+}
+
+static bool calls_this_code(const struct search *search, struct caller caller) {
+    const struct code *code = code_before(search, caller.pc), *callee = search->frame->code;
+    uint64_t target = code ? call_target(search, code, caller.pc) : 0;
+    return target >= callee->start && target < callee->end;
+}
+
+/* With the return address at `slot`, and rbp still or again the caller's. */
+static struct caller caller_at(const struct search *search, uint64_t slot) {
+    return (struct caller){word_at(search, slot), slot + WORD, search->fp, slot};
+}
+
+static struct caller caller_of_record(const struct search *search, uint64_t record) {
+    struct caller caller = caller_at(search, record + WORD);
+    caller.fp = word_at(search, record);
+    return caller;
+}
+
+static struct caller caller_of_frame(const struct search *search, uint64_t sp) {
+    return caller_of_record(search, sp + search->frame->code->frame_size - RECORD);
+}
+
+static bool accept(const struct search *search, struct caller caller,
+                   bool (*check)(const struct search *, struct caller)) {
+    bool is_above = caller.sp >= search->sp + !search->walk->is_exact;
+    if (!caller.pc || !is_above || !check(search, caller))
+        return false;
+    search->frame->caller = caller;
+    return true;
+}
+
+static bool has_record_nearby(const struct search *search) {
+    return search->fp - search->sp <= search->frame->code->frame_size + SPILL_LIMIT;
+}
+
+/* Also checks that a compiled caller's frame ends where it should. */
+static bool is_whole_java_call(const struct search *search, struct caller caller) {
+    if (!is_java_call(search, caller))
+        return false;
+    const struct code *code = code_before(search, caller.pc);
+    return !code || code->kind != CODE_COMPILED ||
+           is_java_call(search, caller_of_record(search, caller.sp + code->frame_size - RECORD));
+}
+
+/* Code that has no frame, and has at most aligned sp for a call of its own. `kept` bytes lie
+ * between the return address and the caller's frame. */
+static bool leave_helper(const struct search *search, uint64_t kept) {
+    for (uint64_t slot = search->sp; slot <= search->sp + WORD; slot += WORD) {
+        struct caller caller = caller_at(search, slot);
+        caller.sp += kept;
+        if (accept(search, caller, is_whole_java_call))
+            return true;
+    }
+    return false;
+}
+
+/* Compiled methods */
+
+struct instruction {
+    uint8_t bytes[8];
+    size_t size;
+};
+
+/* add or sub rsp, amount */
+static struct instruction moving_sp(uint8_t operation, uint32_t amount, bool is_short) {
+    struct instruction instruction = {{0x48, is_short ? 0x83 : 0x81, operation}, is_short ? 4 : 7};
+    memcpy(instruction.bytes + 3, &amount, sizeof(amount));
+    return instruction;
+}
+
+static struct instruction adding_to_sp(uint32_t amount) {
+    return moving_sp(0xc4, amount, amount <= INT8_MAX);
+}
+
+/* The first address in [from, from + reach) that has these bytes, or 0. */
+static uint64_t find_bytes(const struct code *code, uint64_t from, size_t reach, const void *bytes,
+                           size_t size) {
+    if (from < code->start || from >= code->end)
+        return 0;
+    const char *start = code->instructions.items + (from - code->start);
+    const char *found = memmem(start, MIN(reach + size - 1, code->end - from), bytes, size);
+    return found ? from + (found - start) : 0;
+}
+
+static bool has_byte(const struct code *code, uint64_t address, uint8_t byte) {
+    return find_bytes(code, address, 1, &byte, 1);
+}
+
+/* Each is the address after the instruction that does it. */
+struct prologue {
+    uint64_t pushed_fp, made_room, saved_fp;
+};
+
+/* `push rbp; [mov rbp, rsp;] sub rsp, N`, or in a small leaf `sub rsp, N + 8; mov [rsp + N], rbp`.
+ * The VM may have patched a jump over the first five bytes. */
+static struct prologue find_prologue(const struct code *code) {
+    uint32_t room = code->frame_size - RECORD;
+    struct instruction sub = moving_sp(0xec, room, room <= INT8_MAX);
+    uint64_t at = find_bytes(code, code->entry, PROLOGUE_LIMIT, sub.bytes, sub.size);
+    uint64_t push = at && find_bytes(code, at - 4, 1, "\x55\x48\x8b\xec", 4) ? at - 4 : at - 1;
+    if (at && has_byte(code, push, PUSH_RBP))
+        return (struct prologue){push + 1, at + sub.size, push + 1};
+
+    struct instruction save = {{0x48, 0x89, 0x6c, 0x24, room}, 5};
+    if (!room)
+        save = (struct instruction){{0x48, 0x89, 0x2c, 0x24}, 4};
+    at = find_bytes(code, code->entry, PROLOGUE_LIMIT, save.bytes, save.size);
+    return at ? (struct prologue){at, at, at + save.size} : (struct prologue){0};
+}
+
+/* `add rsp, N; pop rbp`, then a safepoint poll and `ret`, or a jump to rethrow an exception.
+ * Returns the address of the pop that is at pc or just before it, or 0. */
+static uint64_t find_epilogue(const struct code *code, uint64_t pc) {
+    enum { POLL_SIZE = 13 };
+    struct instruction end = adding_to_sp(code->frame_size - RECORD);
+    if (code->frame_size == RECORD)
+        end.size = 0;
+    end.bytes[end.size] = POP_RBP;
+    for (uint64_t pop = pc; pop + 1 + POLL_SIZE >= pc; pop--) {
+        if (!find_bytes(code, pop - end.size, 1, end.bytes, end.size + 1))
+            continue;
+        bool polls = find_bytes(code, pop + 1, 1, "\x49\x3b", 2);
+        bool is_short = polls && has_byte(code, pop + 3, 0x67);
+        if (pc <= pop + 1 || (polls && pc <= pop + 1 + POLL_SIZE - 3 * is_short))
+            return pop;
+    }
+    return 0;
+}
+
+/* A slow path may have pushed registers below the frame. What lies there is unknown, so only the
+ * call instruction can tell a return address from one that an earlier call left behind. */
+static bool leave_spilled_frame(const struct search *search) {
+    uint64_t limit = search->walk->memory.start + search->walk->memory.size;
+    limit = MIN(limit - search->frame->code->frame_size, search->sp + SPILL_LIMIT);
+    for (uint64_t sp = roundup(search->sp + 1, ALIGNMENT); sp <= limit; sp += ALIGNMENT) {
+        struct caller caller = caller_of_frame(search, sp);
+        if (is_java_call(search, caller))
+            return (sp - search->sp <= RECORD || calls_this_code(search, caller)) &&
+                   accept(search, caller, is_java_call);
+    }
+    return false;
+}
+
+static bool leave_built_frame(const struct search *search) {
+    search->frame->is_built = true;
+    return accept(search, caller_of_frame(search, search->sp), is_java_call) ||
+           (!search->walk->ran_out && leave_spilled_frame(search));
+}
+
+static bool leave_interrupted_method(const struct search *search) {
+    const struct code *code = search->frame->code;
+    uint64_t pc = search->pc, sp = search->sp;
+    struct prologue prologue = find_prologue(code);
+    if (pc >= code->entry && pc < prologue.made_room)
+        return accept(
+            search, pc < prologue.pushed_fp ? caller_at(search, sp) : caller_of_record(search, sp),
+            is_java_call);
+    if (pc >= code->entry && pc < prologue.saved_fp)
+        return accept(search, caller_at(search, sp + code->frame_size - WORD), is_java_call);
+    uint64_t pop = find_epilogue(code, pc);
+    if (pop)
+        return accept(search, pc == pop ? caller_of_record(search, sp) : caller_at(search, sp),
+                      is_java_call);
+    /* Without a frame: the check of the receiver's class, a poll's slow path at a return, and
+     * the stubs for its own calls. */
+    if (sp % ALIGNMENT == 0 || !accept(search, caller_at(search, sp), is_java_call))
+        return leave_built_frame(search);
+    search->frame->is_between_methods = pc >= code->stubs;
+    return true;
+}
+
+static bool leave_compiled(const struct search *search) {
+    const struct code *code = search->frame->code;
+    if (code->frame_size < RECORD)
+        return false;
+    if (awaits_deopt(code, search->pc))
+        search->frame->pc = word_at(search, search->sp + code->original_pc_offset);
+    return search->walk->is_exact ? leave_interrupted_method(search) : leave_built_frame(search);
+}
+
+/* It keeps rbp, unless it only forwards a method handle's call and has no frame at all. */
+static bool leave_native_wrapper(const struct search *search) {
+    const struct code *code = search->frame->code;
+    bool is_exact = search->walk->is_exact;
+    if (is_exact && find_bytes(code, search->pc - 1, 1, "\x55\x48\x8b\xec", 4))
+        return accept(search, caller_of_record(search, search->sp), is_java_call);
+    if (is_exact && search->sp % ALIGNMENT &&
+        accept(search, caller_at(search, search->sp), is_java_call))
+        return true;
+    if (code->frame_size < RECORD)
+        return false;
+    if (search->fp - search->sp <= code->frame_size + RECORD)
+        return accept(search, caller_of_record(search, search->fp), is_java_call);
+    return accept(search, caller_of_frame(search, search->sp), is_java_call);
+}
+
+/* The interpreter */
+
+static const struct method *method_at(const struct search *search, uint64_t address) {
+    struct frame_reader *reader = search->reader;
+    return address ? methods_find(&reader->cache.methods, &reader->jvm, address) : NULL;
+}
+
+static bool leave_passage(const struct search *search, const struct passage *passage) {
+    struct java_frame *frame = search->frame;
+    frame->is_between_methods = !passage->is_entry || !search->walk->is_exact;
+    if (!search->walk->is_exact || passage->is_throw)
+        return leave_helper(search, passage->is_throw ? WORD : 0);
+    frame->method = passage->is_entry ? method_at(search, register_value(search, RBX)) : NULL;
+    frame->bytecode_index = 0;
+    struct caller on_stack = search->pc == passage->pushed_fp_at
+                                 ? caller_of_record(search, search->sp)
+                                 : caller_at(search, search->sp);
+    on_stack.sp = register_value(search, passage->sp_register);
+    struct caller popped = {register_value(search, passage->return_register), on_stack.sp,
+                            search->fp};
+    /* At an entry, what the pop uncovers is an argument, and never a return address. */
+    if (passage->is_entry)
+        return accept(search, on_stack, is_java_call) || accept(search, popped, is_java_call);
+    return accept(search, search->pc < passage->popped_at ? on_stack : popped, is_java_call);
+}
+
+static bool leave_interpreted(const struct search *search) {
+    struct java_frame *frame = search->frame;
+    const struct passage *passage =
+        interpreter_passage(&search->reader->interpreter, search->pc - !search->walk->is_exact);
+    if (passage)
+        return leave_passage(search, passage);
+    uint64_t fp = search->fp;
+    if (fp < search->sp)
+        return false;
+    /* A frame that is being built has the rest in registers. */
+    uint64_t filled = fp - search->sp;
+    frame->method = method_at(search, filled < METHOD_SLOT ? register_value(search, RBX)
+                                                           : word_at(search, fp - METHOD_SLOT));
+    if (!frame->method)
+        return false;
+    uint64_t running = register_value(search, R13) - frame->method->bytecode;
+    if (filled < BYTECODE_SLOT)
+        frame->bytecode_index = 0;
+    else if (search->walk->is_exact && running < frame->method->bytecode_size)
+        frame->bytecode_index = running;
+    else
+        frame->bytecode_index = word_at(search, fp - BYTECODE_SLOT) - frame->method->bytecode;
+
+    struct caller caller = caller_of_record(search, fp);
+    caller.sp = filled < SENDER_SP_SLOT ? register_value(search, R13)
+                                        : word_at(search, fp - SENDER_SP_SLOT);
+    return caller.sp > fp && accept(search, caller, is_java_call);
+}
+
+/* Adapters and stubs */
+
+/* It takes the return address off the stack, into rax, to make room for arguments. rbp stays. */
+static bool leave_adapter(const struct search *search) {
+    uint64_t kept_sp = register_value(search, R13);
+    bool keeps_sp = kept_sp - search->sp <= SPILL_LIMIT;
+    if (!search->walk->is_exact)
+        return keeps_sp && accept(search, caller_at(search, kept_sp), is_whole_java_call);
+    struct caller on_stack = caller_at(search, search->sp), moved = on_stack;
+    struct caller popped = {register_value(search, RAX), search->sp, search->fp};
+    if (!is_java_call(search, on_stack) && !code_before(search, on_stack.pc))
+        moved = on_stack = popped;
+    moved.sp = kept_sp;
+    return (keeps_sp && accept(search, moved, is_whole_java_call)) ||
+           accept(search, on_stack, is_whole_java_call);
+}
+
+static bool returns_to_native(const struct search *search, struct caller caller) {
+    return is_native(search, caller.pc);
+}
+
+/* Compiled code may still have the call stub's rbp, which also leads to native code. */
+static bool is_called_from_native(const struct search *search, struct caller caller) {
+    for (uint64_t slot = search->sp; slot < search->fp; slot += WORD) {
+        uint64_t word = word_at(search, slot);
+        if (word && word == search->reader->interpreter.call_stub_return)
+            return false;
+    }
+    return is_native(search, caller.pc);
+}
+
+static bool leave_by_proof(const struct search *search) {
+    uint64_t size = search->frame->code->frame_size;
+    uint64_t limit = search->walk->memory.start + search->walk->memory.size;
+    for (uint64_t slot = search->sp; slot < MIN(limit, search->sp + SPILL_LIMIT); slot += WORD) {
+        struct caller caller = size >= RECORD && slot + WORD == search->sp + size
+                                   ? caller_of_frame(search, search->sp)
+                                   : caller_at(search, slot);
+        if (accept(search, caller, calls_this_code))
+            return true;
+        if (slot >= search->sp + size && is_java_call(search, caller))
+            break;
+    }
+    return false;
+}
+
+/* Stubs are written by hand, each in its own way. One that has no frame leaves rbp pointing at
+ * some outer frame, so rbp counts only where the call is known to have led here. */
+static bool leave_stub(const struct search *search) {
+    bool has_size = search->frame->code->frame_size >= RECORD, is_exact = search->walk->is_exact;
+    if (!is_exact && has_size && accept(search, caller_of_frame(search, search->sp), is_any_call))
+        return true;
+    struct caller by_fp = {0}, past_cookie = {0}, on_top = caller_at(search, search->sp);
+    if (has_record_nearby(search)) {
+        by_fp = caller_of_record(search, search->fp);
+        past_cookie = caller_at(search, search->fp + RECORD); /* a method's entry barrier */
+        past_cookie.fp = by_fp.fp;
+    }
+    return accept(search, by_fp, calls_this_code) || accept(search, past_cookie, calls_this_code) ||
+           (is_exact && accept(search, on_top, is_java_call)) ||
+           (is_exact && accept(search, on_top, returns_to_native)) ||
+           accept(search, by_fp, is_called_from_native) || leave_by_proof(search) ||
+           (has_size && accept(search, caller_of_frame(search, search->sp), is_whole_java_call)) ||
+           (!has_size && leave_helper(search, 0));
+}
+
+static bool leave(const struct search *search) {
+    if (search->frame->is_call_stub)
+        return accept(search, caller_of_record(search, search->fp), returns_to_native);
+    switch (search->frame->code->kind) {
+    case CODE_COMPILED:
+        return leave_compiled(search);
+    case CODE_NATIVE_WRAPPER:
+        return leave_native_wrapper(search);
+    case CODE_INTERPRETER:
+        return leave_interpreted(search);
+    case CODE_ADAPTER:
+        return leave_adapter(search);
+    default:
+        return leave_stub(search);
+    }
+}
+
+struct java_frame frame_read(struct frame_reader *reader, struct walk *walk) {
+    uint64_t pc = walk->registers.pc;
+    struct java_frame frame = {
+        .code = code_cache_find(&reader->cache, &reader->jvm, pc - !walk->is_exact),
+        .pc = pc,
+        .bytecode_index = UNKNOWN_BYTECODE,
+    };
+    /* A return address is checked against the code's tables, but nothing vouches for this one. */
+    if (frame.code && walk->is_exact && reader->jvm.sample_time < frame.code->validity.from)
+        frame.code = NULL;
+    if (!frame.code)
+        return frame;
+    /* Until Java code runs, the interpreter may be half written. */
+    if (frame.code->kind <= CODE_ADAPTER)
+        interpreter_read(&reader->interpreter, &reader->jvm);
+    frame.is_call_stub = pc == reader->interpreter.call_stub_return;
+    struct search search = {reader, walk, &frame, pc, walk_sp(walk)};
+    search.fp = register_value(&search, REGISTER_FP);
+    leave(&search);
+    return frame;
+}

@@ -1,0 +1,249 @@
+#include "runtime/hotspot/hotspot.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "runtime/hotspot/frames.h"
+
+/* A VM may end at any time, and take the names of its last samples with it. That matters in a
+ * short recording only. */
+#define PROMPT_AT_FIRST (10 * SECOND)
+#define INLINING_LIMIT 256
+#define UNKNOWN_METHOD "[unknown Java method]"
+
+enum answer { UNASKED, NO, YES };
+
+struct hotspot {
+    struct frame_reader reader;
+    enum jvm_status status;
+    uint64_t attached_at;
+    enum answer has_exact_places, keeps_frame_pointers;
+
+    /* Of the current sample. */
+    const struct runtime_options *options;
+    bool met_generated_code, has_approximate_leaf;
+};
+
+static void *attach(const struct runtime_sample *sample) {
+    VECTOR_EACH(mapping, &sample->process->mappings) {
+        if (mapping->is_generated || !mapping->image ||
+            !text_starts_with(path_last_part(mapping->image->binary->path), "libjvm.so"))
+            continue;
+        struct hotspot *hotspot = NEW(struct hotspot);
+        hotspot->reader.jvm = (struct jvm){.pid = sample->process->pid,
+                                           .library = image_hold(mapping->image),
+                                           .bias = mapping->bias};
+        hotspot->reader.cache.methods.keeps_lines = sample->host->options.lines;
+        hotspot->options = &sample->host->options;
+        hotspot->attached_at = sample->event->time;
+        sample->host->wants_prompt = true;
+        return hotspot;
+    }
+    return NULL;
+}
+
+static void detach(void *state, struct runtime_host *host) {
+    struct hotspot *hotspot = state;
+    code_cache_free(&hotspot->reader.cache);
+    vector_free(&hotspot->reader.interpreter.passages);
+    image_release(hotspot->reader.jvm.library);
+    free(hotspot);
+}
+
+/* The VM's tables are complete by the time it runs generated code, and not much earlier. */
+static bool is_java_code(struct hotspot *hotspot, const struct runtime_sample *sample,
+                         uint64_t address) {
+    struct jvm *jvm = &hotspot->reader.jvm;
+    jvm->tid = sample->event->tid;
+    jvm->sample_time = sample->event->time;
+    hotspot->met_generated_code = true;
+    if (hotspot->status == JVM_UNOPENED) {
+        bool is_x86_64 = HOST_MACHINE == EM_X86_64 && !sample->event->sample.is_32_bit;
+        hotspot->status = is_x86_64 ? jvm_open(jvm) : JVM_UNKNOWN;
+    }
+    return hotspot->status == JVM_READY && code_cache_holds(&hotspot->reader.cache, jvm, address);
+}
+
+static bool has_flag(struct hotspot *hotspot, enum answer *answer, const char *name) {
+    if (*answer == UNASKED)
+        *answer = jvm_flag(&hotspot->reader.jvm, name) ? YES : NO;
+    return *answer == YES;
+}
+
+static bool has_exact_places(struct hotspot *hotspot) {
+    return has_flag(hotspot, &hotspot->has_exact_places, "DebugNonSafepoints");
+}
+
+/* `identity` lets joins tell one outer chain from another. */
+static void push(struct walk *walk, const struct frame_name *name, uint64_t identity) {
+    struct step step = stack_named_step(walk->stack, name, walk_sp(walk));
+    step.address = identity;
+    step.slot_depth = walk->stack->steps.count == walk->frame_start ? walk->slot_depth : 0;
+    vector_push(&walk->stack->steps, step);
+}
+
+static void push_stub(struct walk *walk, const char *name) {
+    push(walk, &(struct frame_name){.name = name, .kind = FRAME_JIT}, 0);
+}
+
+static void push_method(struct hotspot *hotspot, struct walk *walk, const struct method *method,
+                        uint64_t bytecode_index, enum frame_kind kind) {
+    struct frame_name name = {.name = UNKNOWN_METHOD, .kind = kind, .language = LANGUAGE_JAVA};
+    if (method) {
+        name.name = method->name;
+        name.file = method->file;
+        name.line = method_line(method, &hotspot->reader.jvm, bytecode_index);
+    }
+    push(walk, &name, method ? method->address : 0);
+}
+
+static void push_compiled(struct hotspot *hotspot, struct walk *walk,
+                          const struct java_frame *frame) {
+    struct frame_reader *reader = &hotspot->reader;
+    struct code *code = frame->code;
+    const struct place *place = frame->is_built ? code_place_from(code, frame->pc) : NULL;
+    bool is_exact = place && code->start + place->offset == frame->pc;
+    /* Slow paths lie out of line, so that the next safepoint says nothing of a call from one. */
+    if (place && !is_exact && !walk->is_exact && !has_exact_places(hotspot))
+        place = NULL;
+    struct scope scope = {.outer = place ? place->scope : 0, .bytecode_index = UINT32_MAX};
+    for (unsigned depth = 0; scope.outer && depth < INLINING_LIMIT; depth++) {
+        scope = code_scope(&reader->cache, &reader->jvm, code, scope.outer);
+        bool is_shown = scope.outer && !hotspot->options->omits_inlines;
+        if (is_shown)
+            push_method(hotspot, walk, scope.method, scope.bytecode_index, FRAME_INLINED);
+        hotspot->has_approximate_leaf |= !is_exact && (is_shown || hotspot->options->lines);
+    }
+    bool has_position = scope.method == code->method && !scope.outer;
+    push_method(hotspot, walk, code->method, has_position ? scope.bytecode_index : UNKNOWN_BYTECODE,
+                FRAME_JIT);
+}
+
+static void push_interpreted(struct hotspot *hotspot, struct walk *walk,
+                             const struct java_frame *frame) {
+    const struct method *method = frame->method;
+    if (method && hotspot->reader.jvm.sample_time < method->validity.from)
+        method = NULL;
+    if (hotspot->options->shows_interpreter)
+        push_stub(walk, frame->code->name.text);
+    if (!frame->is_between_methods || !frame->caller.pc)
+        push_method(hotspot, walk, method, frame->bytecode_index, FRAME_JIT);
+}
+
+static void push_frame(struct hotspot *hotspot, struct walk *walk, const struct java_frame *frame) {
+    struct frame_reader *reader = &hotspot->reader;
+    const struct code *code = frame->code;
+    if (!code) {
+        push_method(hotspot, walk, NULL, UNKNOWN_BYTECODE, FRAME_JIT);
+    } else if (code->method) {
+        if (!frame->is_between_methods)
+            push_compiled(hotspot, walk, frame);
+    } else if (code->kind == CODE_INTERPRETER) {
+        push_interpreted(hotspot, walk, frame);
+    } else if (!frame->is_call_stub) {
+        push_stub(walk, code_cache_stub_name(&reader->cache, &reader->jvm, code, frame->pc));
+    } else if (hotspot->options->shows_interpreter || !frame->caller.pc) {
+        push_stub(walk, "call_stub");
+    }
+}
+
+static enum walk_outcome step(void *state, const struct runtime_sample *sample, struct walk *walk) {
+    struct hotspot *hotspot = state;
+    if (walk->prefers_chain || !is_java_code(hotspot, sample, walk->registers.pc))
+        return WALK_DECLINED;
+    struct java_frame frame = frame_read(&hotspot->reader, walk);
+    push_frame(hotspot, walk, &frame);
+    struct caller caller = frame.caller;
+    if (!caller.pc)
+        return WALK_STUCK;
+    walk_return_to(walk, caller.pc, caller.sp, caller.fp);
+    if (caller.return_slot && caller.sp - caller.return_slot <= UINT16_MAX)
+        walk->slot_depth = caller.sp - caller.return_slot;
+    return WALK_STEPPED;
+}
+
+/* Returns whether the frame that it names is sure to have a frame pointer. */
+static bool push_listed(struct hotspot *hotspot, struct walk *walk, struct step listed) {
+    struct frame_reader *reader = &hotspot->reader;
+    struct java_frame frame = {
+        .code = code_cache_find(&reader->cache, &reader->jvm, listed.address),
+        .pc = listed.address + 1,
+        .is_built = true,
+    };
+    walk->frame_start = walk->stack->steps.count;
+    walk->registers.value[REGISTER_SP] = listed.sp;
+    if (frame.code && frame.code->kind == CODE_INTERPRETER) {
+        push_stub(walk, frame.code->name.text);
+        return true;
+    }
+    push_frame(hotspot, walk, &frame);
+    return has_flag(hotspot, &hotspot->keeps_frame_pointers, "PreserveFramePointer") ||
+           (frame.code && frame.code->kind == CODE_NATIVE_WRAPPER) ||
+           frame.pc == jvm_pointer(&reader->jvm, reader->jvm.layout.call_stub_return);
+}
+
+/* Names what a chain of frame pointers or branches listed. Compiled code leaves rbp alone or puts
+ * anything in it, so the chain may skip callers there, and is cut. */
+static void name_chain(struct hotspot *hotspot, const struct runtime_sample *sample,
+                       struct walk *walk, size_t first) {
+    struct stack *stack = walk->stack;
+    bool is_leaf = first < stack->steps.count && stack->steps.items[first].kind == STEP_JIT;
+    while (first < stack->steps.count && stack->steps.items[first].kind != STEP_JIT)
+        first++;
+    AUTO_VECTOR VECTOR(struct step) listed = {0};
+    for (size_t at = first; at < stack->steps.count; at++)
+        vector_push(&listed, stack->steps.items[at]);
+    stack->steps.count = first;
+    struct walk naming = {.stack = stack};
+    VECTOR_EACH(each, &listed) {
+        naming.is_exact = each == listed.items && is_leaf;
+        if (each->kind != STEP_JIT || !is_java_code(hotspot, sample, each->address)) {
+            vector_push(&stack->steps, *each);
+        } else if (!push_listed(hotspot, &naming, *each) && !sample->event->sample.branch_count) {
+            stack->end = END_OUT_OF_MEMORY_COPY;
+            return;
+        }
+    }
+}
+
+static char *describe_failure(const struct hotspot *hotspot) {
+    const char *cause = "is not HotSpot 17 to 25 on x86-64";
+    const char *remedy = "start it with -XX:+PreserveFramePointer, and run jcmd PID "
+                         "Compiler.perfmap before the recording ends";
+    if (hotspot->status == JVM_FORBIDDEN) {
+        cause = "does not let us read its memory";
+        remedy = "run scorch with sudo, or let scorch launch it";
+    } else if (hotspot->status == JVM_UNREADABLE) {
+        cause = "ended before it could be read";
+        remedy = "let it run for longer";
+    }
+    return xasprintf("the JVM of %s %s, so only its native frames are known: %s",
+                     hotspot->reader.jvm.library->binary->path, cause, remedy);
+}
+
+static void finish(void *state, const struct runtime_sample *sample, struct walk *walk,
+                   size_t first) {
+    struct hotspot *hotspot = state;
+    struct runtime_host *host = sample->host;
+    struct jvm *jvm = &hotspot->reader.jvm;
+    name_chain(hotspot, sample, walk, first);
+    if (hotspot->met_generated_code && hotspot->status != JVM_READY)
+        string_list_add_once(&host->notes, describe_failure(hotspot));
+    if (hotspot->has_approximate_leaf && !has_exact_places(hotspot))
+        string_list_add_once(&host->notes,
+                             xstrdup("where compiled Java code is the leaf, its inlined frames and "
+                                     "lines are those of the next safepoint: for exact ones, start "
+                                     "java with -XX:+UnlockDiagnosticVMOptions "
+                                     "-XX:+DebugNonSafepoints"));
+    uint64_t time = sample->event->time;
+    host->wants_prompt |= time < jvm->reuses_until ||
+                          (jvm->met_news && time < hotspot->attached_at + PROMPT_AT_FIRST);
+    hotspot->met_generated_code = hotspot->has_approximate_leaf = jvm->met_news = false;
+    code_cache_trim(&hotspot->reader.cache);
+}
+
+const struct runtime hotspot_runtime = {
+    .attach = attach,
+    .step = step,
+    .finish = finish,
+    .detach = detach,
+};

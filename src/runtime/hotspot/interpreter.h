@@ -1,0 +1,29 @@
+/* Where HotSpot's x86-64 interpreter runs without a frame: on the way into a method, and out. */
+#pragma once
+
+#include "runtime/hotspot/jvm.h"
+
+/* DWARF's numbers. */
+enum { RAX = 0, RDX = 1, RCX = 2, RBX = 3, RDI = 5, R11 = 11, R13 = 13 };
+
+struct passage {
+    uint64_t start, end;
+    bool is_entry; /* the method is in rbx */
+    bool is_throw; /* it looks for the caller's exception handler */
+    /* The return address is on top of the stack until here, and then in its register. */
+    uint64_t popped_at;
+    uint64_t pushed_fp_at;   /* where the caller's rbp lies on top of it, or 0 */
+    uint8_t return_register; /* while it is not on the stack */
+    uint8_t sp_register;     /* holds the caller's sp */
+};
+
+/* All zeroes has not been read yet. */
+struct interpreter {
+    VECTOR(struct passage) passages;
+    uint64_t call_stub_return; /* where Java returns to C++ */
+};
+
+/* Does nothing if it has been read, or if the VM has not got so far. */
+void interpreter_read(struct interpreter *interpreter, const struct jvm *jvm);
+/* NULL where rbp points at the running method's frame. */
+const struct passage *interpreter_passage(const struct interpreter *interpreter, uint64_t pc);

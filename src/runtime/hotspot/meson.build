@@ -1,0 +1,1 @@
+library_sources += files('code.c', 'frames.c', 'hotspot.c', 'interpreter.c', 'jvm.c', 'methods.c')
