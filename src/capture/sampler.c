@@ -217,6 +217,7 @@ struct error *sampler_start(struct sampler *sampler) {
     sampler->throttled_since = xcalloc(sampler->rings->cpus.count, sizeof(uint64_t));
     sampler->totals = read_totals(sampler, &sampler->knows_cpu_time);
     descriptors_enable(sampler->descriptors, true);
+    queue_push(sampler->tracker->queue, &(struct event){.kind = EVENT_START, .time = clock_now()});
     struct error *error = thread_start(&sampler->thread, "scorch-sampler", run, sampler);
     if (error)
         release(sampler);

@@ -15,15 +15,23 @@ bool profile_has_culprits(const struct profile *profile) {
     return fnmatch(UNITS, profile_unit(profile), FNM_EXTMATCH) == 0;
 }
 
-static bool is_programs_own(const struct calltree *tree, uint32_t id) {
+/* A caller answers for its callee unless that ranks as high. */
+enum rank { RANK_SYSTEM, RANK_NATIVE, RANK_MANAGED };
+
+static enum rank rank_of(const struct calltree *tree, uint32_t id) {
     const struct profile *profile = tree->profile;
     const struct label *label = &tree->labels.items[id];
     if (label->kind == FRAME_KERNEL || label->kind == FRAME_WAKER || label->kind == FRAME_MARKER)
-        return false;
-    uint32_t module = profile->frames.items[label->frame].module;
+        return RANK_SYSTEM;
+    const struct frame *frame = &profile->frames.items[label->frame];
+    if (frame->language != LANGUAGE_NATIVE)
+        return RANK_MANAGED;
+    uint32_t module = frame->module;
     const char *file = path_last_part(profile_text(profile, profile->modules.items[module].path));
-    return strcmp(file, "[vdso]") != 0 && fnmatch(SYSTEM_MODULES, file, FNM_EXTMATCH) != 0 &&
-           fnmatch(ALLOCATORS, calltree_label_name(tree, id), FNM_EXTMATCH) != 0;
+    bool is_systems = strcmp(file, "[vdso]") == 0 ||
+                      fnmatch(SYSTEM_MODULES, file, FNM_EXTMATCH) == 0 ||
+                      fnmatch(ALLOCATORS, calltree_label_name(tree, id), FNM_EXTMATCH) == 0;
+    return is_systems ? RANK_SYSTEM : RANK_NATIVE;
 }
 
 static int by_weight(const void *left, const void *right) {
@@ -32,16 +40,17 @@ static int by_weight(const void *left, const void *right) {
 }
 
 function_list culprits_of(const struct calltree *tree) {
-    AUTO(free) bool *is_own = xcalloc(tree->labels.count, sizeof(*is_own));
+    AUTO(free) enum rank *ranks = xcalloc(tree->labels.count, sizeof(*ranks));
     for (uint32_t label = 1; label < tree->labels.count; label++)
-        is_own[label] = is_programs_own(tree, label);
+        ranks[label] = rank_of(tree, label);
     size_t name_count = string_pool_count(&tree->names);
     AUTO(free) uint64_t *weights = xcalloc(name_count, sizeof(*weights));
-    AUTO_VECTOR VECTOR(const struct call *) path = {0}; /* of the program's own calls */
+    AUTO_VECTOR VECTOR(const struct call *) path = {0}; /* of the calls that answer */
     for (uint32_t at = 1; at < tree->calls.count; at++) {
         while (path.count && (*vector_last(&path))->end <= at)
             path.count--;
-        if (is_own[tree->calls.items[at].label] || !path.count)
+        if (!path.count ||
+            ranks[tree->calls.items[at].label] >= ranks[(*vector_last(&path))->label])
             vector_push(&path, &tree->calls.items[at]);
         weights[tree->labels.items[(*vector_last(&path))->label].name] += calltree_self(tree, at);
     }

@@ -1,5 +1,7 @@
 #include "recorder/naming.h"
 
+#include <fnmatch.h>
+
 #include "recorder/trust.h"
 
 #define UNKNOWN_NAME "[unknown]"
@@ -19,6 +21,7 @@ struct placement {
     uint8_t end;             /* enum stack_end */
     bool is_joined;
     bool is_waker; /* past MARKER_WAKER, where a second stack follows from its leaf outwards */
+    bool is_past_interrupt; /* of a waker, where the frames are those of a bystander */
 };
 
 struct naming {
@@ -109,11 +112,20 @@ static string_id name_of_node(const struct profile *profile, uint32_t node) {
     return profile->frames.items[profile->nodes.items[node].frame].name;
 }
 
+static bool enters_interrupt(const char *name) {
+    return fnmatch("@(asm_sysvec_*|asm_common_interrupt|fred_extint|el[01][ht]_64_irq)", name,
+                   FNM_EXTMATCH) == 0;
+}
+
 static struct placement place_waker(struct naming *naming, struct placement placement,
                                     const struct expansion *expansion) {
     struct profile *profile = naming->profile;
-    for (uint32_t at = expansion->count; at-- > 0;) {
+    for (uint32_t at = expansion->count; !placement.is_past_interrupt && at-- > 0;) {
         struct frame frame = profile->frames.items[naming->frames.items[expansion->first + at]];
+        placement.is_past_interrupt =
+            frame.kind == FRAME_KERNEL && enters_interrupt(profile_text(profile, frame.name));
+        if (placement.is_past_interrupt)
+            frame = (struct frame){.name = profile_string(profile, INTERRUPT_NAME)};
         frame.kind = frame.kind == FRAME_MARKER ? FRAME_MARKER : FRAME_WAKER;
         placement.node = profile_node(profile, placement.node, profile_frame(profile, &frame));
     }

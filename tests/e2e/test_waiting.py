@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -110,6 +111,37 @@ def test_wakers_stand_on_top_from_their_leaf_outwards(waits):
         assert above[-1] == "waits_[w]"
     by_timer, _ = stacks.through("usleep").through(BLOCKED).most_common(1)[0]
     assert by_timer[-1] == "[interrupt]_[w]"
+
+
+def test_a_sender_on_loopback_is_the_waker_though_it_works_in_a_soft_interrupt():
+    script = """if True:
+        import socket, threading
+        server = socket.create_server(("127.0.0.1", 0))
+        client = socket.create_connection(server.getsockname())
+        threading.Timer(0.2, client.send, [b"x"]).start()
+        server.accept()[0].recv(1)
+    """
+    stacks = record("-e", "offcpu", "--wakers", "--", sys.executable, "-c", script).stacks
+    woken = stacks.through("tcp_recvmsg_[k]").through(BLOCKED, "--")
+    assert woken and not woken.through("[interrupt]_[w]")
+    assert woken.through("start_thread_[w]") or woken.through("run_ksoftirqd_[w]")
+
+
+def test_python_functions_are_seen_waiting(spawn):
+    script = """if True:
+        import threading, time
+        def forever(): threading.Event().wait()
+        def nap(): time.sleep(0.1)
+        threading.Thread(target=forever, daemon=True).start()
+        nap()
+        print(flush=True)
+        while True: nap()
+    """
+    target = start_ready(spawn, sys.executable, "-c", script)
+    recording = record("-e", "offcpu", "-p", target.pid, "-d", 0.5)
+    assert recording.stacks.share("forever (<string>:3)") > 0.45
+    assert recording.stacks.share("nap (<string>:4)") > 0.2
+    assert "%  nap (<string>:4)" in recording.stderr
 
 
 def test_a_waker_outside_the_target_is_named_but_not_read(spawn):

@@ -119,7 +119,7 @@ FRAME static void *pong(void *unused) {
     return NULL;
 }
 
-/* Prints the number of round trips and their time. */
+/* Prints the number of round trips, their time, and the CPU time. */
 FRAME static void ping(void) {
     pthread_t other;
     pthread_create(&other, NULL, pong, NULL);
@@ -129,7 +129,8 @@ FRAME static void ping(void) {
         if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
             abort();
     }
-    printf("%ld %f\n", trips, seconds_on(CLOCK_MONOTONIC) - start);
+    printf("%ld %f %f\n", trips, seconds_on(CLOCK_MONOTONIC) - start,
+           seconds_on(CLOCK_PROCESS_CPUTIME_ID));
 }
 
 /* The parent is held inside clone until the child's exec, which waits for a writer first. */

@@ -27,6 +27,7 @@ struct heap {
     struct allocators allocators;
     struct intmap calls; /* by tid */
     struct blocks blocks;
+    uint64_t start;                 /* before this, some thread's frees may have gone unseen */
     uint64_t lost, unfollowed_news; /* since the start */
 };
 
@@ -162,7 +163,9 @@ static void observe_sample(struct heap *heap, struct worker *worker, const struc
 static void observe(void *state, struct worker *worker, const struct event *event) {
     struct heap *heap = state;
     probing_observe(&heap->allocators.probing, event);
-    if (event->kind == EVENT_SAMPLE)
+    if (event->kind == EVENT_START)
+        heap->start = event->time;
+    else if (event->kind == EVENT_SAMPLE && event->time >= heap->start)
         observe_sample(heap, worker, event);
     else if (event->kind == EVENT_MAP && event->map.image)
         allocators_notice(&heap->allocators, event->map.image->binary);

@@ -2,13 +2,14 @@
 
 #include "base/cursor.h"
 #include "capture/tracefs.h"
+#include "recorder/naming.h"
 #include "unwind/chain.h"
 
 #define WAKING "sched:sched_waking"
 #define SWITCH "sched:sched_switch"
 /* The fields that every tracepoint starts with. */
 enum { FLAGS_OFFSET = 2, TID_OFFSET = 4 };
-enum { IN_HARD_INTERRUPT = 0x08, IN_SOFT_INTERRUPT = 0x10, IN_NMI = 0x40 };
+enum { IN_HARD_INTERRUPT = 0x08, IN_NMI = 0x40 };
 
 static struct error *add_source(struct capture_plan *plan, int tracefs, struct source source,
                                 uint32_t *index) {
@@ -116,14 +117,15 @@ uint32_t wakeups_append_waker(struct wakeups *wakeups, struct worker *worker,
     if (tally_is_full(tally))
         return node;
     struct cursor flags = field_at(event, FLAGS_OFFSET);
-    /* The task that an interrupt happened to land on has no part in it. */
-    bool is_interrupt = cursor_u8(&flags) & (IN_HARD_INTERRUPT | IN_SOFT_INTERRUPT | IN_NMI);
+    /* The task that an interrupt happened to land on has no part in it. A soft interrupt may be
+     * the task's own work, as on loopback, and is cut off once its frames have names. */
+    bool is_interrupt = cursor_u8(&flags) & (IN_HARD_INTERRUPT | IN_NMI);
     bool is_ours = !is_interrupt && !event->sample.is_foreign;
     uint32_t waker =
         is_ours ? worker_count(worker, event).node : count_kernel_stack(wakeups, tally, event);
     node = append_reversed(tally, tally_marker(tally, node, MARKER_WAKER), waker);
     AUTO(free)
-    char *name = xstrdup(is_interrupt ? "[interrupt]"
+    char *name = xstrdup(is_interrupt ? INTERRUPT_NAME
                          : is_ours    ? process_table_get(&worker->processes, event->pid)->name
                                       : foreign_name(wakeups, tally, event->pid));
     return profile_node(tally->raw, node, profile_named_frame(tally->raw, name, FRAME_WAKER));
