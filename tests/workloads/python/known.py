@@ -1,4 +1,4 @@
-"""Python with known stacks: known.py SCENE SECONDS. Prints a line once it runs."""
+"""Python with known stacks: known.py SCENE CPU_SECONDS. Prints a line once it runs."""
 
 import os
 import sys
@@ -35,9 +35,7 @@ def compute():
 
 
 def rest():
-    end = time.perf_counter() + 0.005
-    for step in range(1):
-        time.sleep(end - end + step + 0.005)
+    time.sleep(0.005)
 
 
 def alternate():
@@ -52,7 +50,7 @@ def squeeze(data=bytes(range(256)) * 64 + os.urandom(1 << 18)):
 def threads():
     thread = threading.Thread(target=repeat, args=(squeeze,))
     thread.start()
-    print(threading.get_native_id(), thread.native_id, flush=True)
+    print(thread.native_id, flush=True)
     repeat(light)
     thread.join()
 
@@ -120,6 +118,34 @@ def generated():
         scope.clear()
 
 
+async def task():
+    light()
+
+
+async def gather():
+    import asyncio
+
+    await asyncio.gather(task(), task())
+
+
+def coroutines():
+    import asyncio
+
+    asyncio.run(gather())
+
+
+def private():
+    import ctypes
+
+    set_dumpable = 4
+    ctypes.CDLL(None).prctl(set_dumpable, 0, 0, 0, 0)
+    repeat(heavy)
+
+
+def asleep():
+    time.sleep(SECONDS)
+
+
 def forks():
     for work in heavy, light:
         if not os.fork():
@@ -127,13 +153,14 @@ def forks():
             os._exit(0)
     os.wait()
     os.wait()
+    sys.exit()
 
 
 def repeat(work):
-    while time.monotonic() < END:
+    while time.process_time() < SECONDS:
         work()
 
 
-END = time.monotonic() + float(sys.argv[2])
+SECONDS = time.process_time() + float(sys.argv[2])
 print("running", flush=True)
 repeat(globals()[sys.argv[1]])

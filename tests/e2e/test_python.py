@@ -1,0 +1,275 @@
+"""Python functions in the stacks of real interpreters."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from conda import conda_prefix
+from harness import WORKLOADS, Stacks, needs_root
+from recording import (
+    AS_USER,
+    OWN_PID_NAMESPACE,
+    needs_user_profiling,
+    public_folder,
+    record,
+    start_ready,
+    wait_until,
+)
+
+SYSTEM = "/usr/bin/python3"
+KNOWN = WORKLOADS / "python" / "known.py"
+GAP = "[unknown Python frames]"
+LOOP = "_PyEval_EvalFrameDefault"
+PYTHON_FRAME = re.compile(r"(\S+) \(.+:\d+\)")
+MAIN = ("<module>", "repeat")
+# Leaves root its files, but no BPF: Python frames must then come from live memory.
+NO_PRIVILEGE = ("setpriv", "--bounding-set=-all", "--inh-caps=-all") if AS_USER else ()
+WITH_OWN_TMP = ("sh", "-c", 'exec 3<"$1"; mount -t tmpfs none /tmp; exec "$0" /dev/fd/3 "$2" "$3"')
+
+with_and_without_bpf = pytest.mark.parametrize(
+    "rights",
+    [
+        pytest.param((), id="bpf", marks=needs_root),
+        pytest.param(NO_PRIVILEGE, id="live", marks=needs_user_profiling),
+    ],
+)
+
+
+def from_conda(*versions):
+    return [pytest.param(version, marks=pytest.mark.slow) for version in versions]
+
+
+def interpreter(version):
+    return SYSTEM if version == "system" else conda_prefix(f"python={version}") / "bin" / "python3"
+
+
+@pytest.fixture(params=["system", *from_conda("3.10", "3.11", "3.12", "3.13", "3.14")])
+def python(request):
+    return interpreter(request.param)
+
+
+def launch(python, scene, *flags, seconds=0.3, script=KNOWN, **options):
+    command = python if isinstance(python, tuple) else (python,)
+    rate = () if "offcpu" in flags else ("-F", 997)
+    return record(*rate, *flags, "--", *command, script, scene, seconds, **options)
+
+
+def bare_name(frame):
+    found = PYTHON_FRAME.fullmatch(frame)
+    return found[1].rpartition(".")[2] if found else frame if frame == GAP else None
+
+
+def calls(stacks):
+    """Only the Python functions' bare names, and the gaps."""
+    found = Stacks()
+    for stack, weight in stacks.items():
+        found[tuple(filter(None, map(bare_name, stack)))] += weight
+    return found
+
+
+def line_of(text):
+    return 1 + [line.strip() for line in KNOWN.read_text().splitlines()].index(text)
+
+
+def label(function, parameters=""):
+    return f"{function} ({KNOWN}:{line_of(f'def {function}({parameters}):')})"
+
+
+def check_split(stacks):
+    burning = calls(stacks).through("burn")
+    heavy, light = (burning.share(*MAIN, "split", name, "burn") for name in ("heavy", "light"))
+    assert burning.total() > 0.75 * stacks.total()
+    assert heavy + light >= 0.95
+    assert heavy / (heavy + light) == pytest.approx(0.75, abs=0.04)
+    assert stacks.whole_share() >= 0.95
+
+
+def record_until_exit(process, *arguments, **options):
+    """The workload runs for a CPU time, so a loaded machine gives as many samples."""
+    return record("-F", 997, "-p", process, *arguments, **options).stacks
+
+
+@with_and_without_bpf
+def test_attaching_splits_time_between_callers(python, rights, spawn):
+    process = start_ready(spawn, *rights, python, KNOWN, "split", 1.2)
+    check_split(record_until_exit(process.pid, prefix=rights))
+
+
+@needs_root
+def test_in_a_container(python, spawn):
+    process = start_ready(spawn, *OWN_PID_NAMESPACE, *WITH_OWN_TMP, python, KNOWN, "split", 1.2)
+    inside = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().strip()
+    check_split(record_until_exit(inside))
+
+
+@needs_user_profiling
+def test_an_ordinary_user_sees_forked_workers():
+    script = shutil.copy(KNOWN, public_folder())
+    found = calls(launch(SYSTEM, "forks", script=script, prefix=AS_USER).stacks).through("burn")
+    for work in "heavy", "light":
+        assert found.share(*MAIN, "forks", "repeat", work, "burn") > 0.4
+
+
+@with_and_without_bpf
+def test_a_sleeping_function_is_not_charged(python, rights):
+    found = calls(launch(python, "alternate", seconds=0.5, prefix=rights).stacks)
+    found = found.through("alternate")
+    assert found.total() > 100
+    assert not found.through("rest", "compute")
+    # Going to sleep does take CPU time, in the kernel.
+    assert found.share("rest") < (0.02 if rights else 0.04)
+
+
+@with_and_without_bpf
+def test_an_extension_is_under_its_caller_in_its_thread(python, rights):
+    recording = launch(python, "threads", "--by", "thread", seconds=0.6, prefix=rights)
+    thread = recording.stdout.split()[-1]
+    in_zlib = recording.stacks.through("deflate")
+    assert in_zlib.total() > 20
+    assert all(thread in stack[1] for stack in in_zlib)
+    assert calls(in_zlib).share("run", "repeat", "squeeze") > 0.9
+    assert not calls(in_zlib).through("burn")
+    assert not any(thread in stack[1] for stack in recording.stacks.through(label("light")))
+
+
+@with_and_without_bpf
+def test_brief_calls_get_no_wrong_caller(python, rights):
+    found = calls(launch(python, "brief", seconds=0.6, prefix=rights).stacks)
+    found = found.where(lambda stack: any(name.startswith(("left", "right")) for name in stack))
+    callers = {"left": "brief", "right": "brief", "left_leaf": "left", "right_leaf": "right"}
+
+    def is_wrong(stack):
+        pairs = zip(("",) + stack, stack)
+        return any(callee in callers and one not in (callers[callee], GAP) for one, callee in pairs)
+
+    assert found.total() > 100
+    # Live memory can change while it is read.
+    assert found.where(is_wrong).total() <= (0.02 * found.total() if rights else 2)
+    assert rights or found.share(GAP) < 0.15
+
+
+@with_and_without_bpf
+@pytest.mark.parametrize(
+    "scene, path",
+    [
+        ("callbacks", ("callbacks", "__init__", "数える", "key", "light")),
+        ("deep", ("deep", *["descend"] * 701, "light")),
+        ("deep_through_c", ("deep_through_c", *["descend_through_c"] * 151, "light")),
+    ],
+    ids=["callbacks", "deep", "deep_through_c"],
+)
+def test_every_frame_is_there(python, rights, scene, path):
+    found = calls(launch(python, scene, prefix=rights).stacks).through("burn")
+    assert found.share(*MAIN, *path, "burn") > 0.7
+
+
+def test_a_coroutine_is_under_the_event_loop(python):
+    found = calls(launch(python, "coroutines").stacks).through("burn")
+    assert found.share("_run_once", "_run", "task", "light", "burn") > 0.9
+
+
+def test_code_at_a_reused_address_has_its_own_name(python):
+    found = calls(launch(python, "generated").stacks).through("burn")
+    assert found.share("first", "heavy") > 0.6 and found.share("other", "light") > 0.15
+    assert found.share("first", "light") + found.share("other", "heavy") < 0.03
+
+
+def test_plumbing_is_folded_unless_asked_for(python):
+    generator = f"数える ({KNOWN}:{line_of('def 数える(self):')})"
+
+    def between(stacks):
+        found = Stacks()
+        for stack, weight in stacks.through(label("light")).items():
+            names = [name.removeprefix("Größe.") for name in stack]
+            if generator in names and GAP not in names:
+                found[tuple(names[names.index(generator) + 1 : names.index(label("light"))])] += 1
+        return found
+
+    assert set(between(launch(python, "callbacks").stacks)) == {(label("key", "self, item"),)}
+    shown = between(launch(python, "callbacks", "--show-interpreter").stacks)
+    assert shown.share(LOOP) > 0.5 and min(map(len, shown)) > 3
+
+
+@with_and_without_bpf
+def test_lines(python, rights):
+    stacks = launch(python, "split", "--lines", prefix=rights).stacks
+
+    def lines(function):
+        found = Stacks()
+        for stack, weight in stacks.items():
+            for name in stack:
+                if name.startswith(f"{function} ("):
+                    found[tuple(re.findall(r"known\.py:(\d+)", name)[-1:])] += weight
+        return found
+
+    assert lines("heavy").share(str(line_of("burn(0.0213)"))) > 0.9
+    inner = ("for step in range(2000):", "step *= step")
+    assert all(lines("burn").share(str(line_of(text))) > 0.1 for text in inner)
+
+
+@pytest.mark.parametrize("version", from_conda("3.12", "3.13", "3.14"))
+@pytest.mark.parametrize("flag", ["perf", "perf_jit"])
+def test_trampolines_give_exact_stacks(version, flag):
+    if (version, flag) == ("3.12", "perf_jit"):
+        pytest.skip("-X perf_jit came with 3.13")
+    command = ("sh", "-c", 'echo $$; exec "$0" "$@"', interpreter(version), "-X", flag)
+    recording = launch(command, "brief", seconds=0.6, prefix=NO_PRIVILEGE)
+    pid = recording.stdout.split()[0]
+    for litter in f"perf-{pid}.map", f"jit-{pid}.dump":
+        Path("/tmp", litter).unlink(missing_ok=True)
+    found = calls(recording.stacks).through("brief")
+    tails = [(), ("left",), ("right",), ("left", "left_leaf"), ("right", "right_leaf")]
+    assert sum(found[(*MAIN, "brief", *tail)] for tail in tails) > 0.99 * found.total() > 100
+    assert recording.stacks.whole_share() > 0.99
+    assert not any("py::" in name for stack in recording.stacks for name in stack)
+
+
+@pytest.mark.parametrize("version", ["system", *from_conda("3.12", "3.14")])
+def test_a_program_with_a_shared_libpython(build, version):
+    ask = "import sysconfig; print(*sysconfig.get_config_vars('LIBDIR', 'VERSION'))"
+    folder, number = subprocess.check_output([interpreter(version), "-c", ask], text=True).split()
+    library = Path(folder, f"libpython{number}.so.1.0")
+    if not library.exists():
+        pytest.skip(f"needs {library.name}")
+    program = build("python/embedded.c", library, f"-Wl,-rpath,{folder}")
+    home = {"PYTHONHOME": str(Path(interpreter(version)).parents[1])}
+    found = calls(launch(program, "light", env=home).stacks)
+    assert found.share(*MAIN, "light", "burn") > 0.6
+
+
+def test_a_renamed_interpreter(tmp_path):
+    program = shutil.copy(SYSTEM, tmp_path / "service")
+    assert calls(launch(program, "light").stacks).share(*MAIN, "light", "burn") > 0.6
+
+
+def test_an_unknown_version_stays_native(build, tmp_path):
+    program = shutil.copy(build("python/future.c", "-rdynamic"), tmp_path / "python3.99")
+    recording = record("-F", 997, "--", program)
+    assert "python3.99 is Python 3.99, so its stacks are native" in recording.stderr
+    assert recording.stacks.share("main", "PyEval_EvalCode") > 0.8
+
+
+@needs_user_profiling
+def test_unreadable_memory_stays_native():
+    recording = launch(SYSTEM, "private", prefix=NO_PRIVILEGE)
+    assert "stayed native, as their process's memory may not be read" in recording.stderr
+    assert not calls(recording.stacks).through("burn")
+    assert recording.stacks.share(LOOP) > 0.6
+
+
+@needs_root
+def test_waiting_is_charged_to_the_sleeping_function(python):
+    blocked = launch(python, "alternate", "-e", "offcpu").stacks.through("[blocked]")
+    assert calls(blocked).share(*MAIN, "alternate", "rest") > 0.8
+    wall = calls(launch(python, "alternate", "-e", "wall").stacks).through("alternate")
+    assert wall.share("rest") > 0.2 and wall.share("compute") > 0.2
+
+
+@needs_root
+def test_a_thread_that_was_asleep_before_the_recording(python, spawn):
+    process = start_ready(spawn, python, KNOWN, "asleep", 60)
+    wait_until(lambda: Path(f"/proc/{process.pid}/stat").read_text().split()[2] == "S")
+    stacks = record("-e", "wall", "-d", 0.2, "-p", process.pid).stacks
+    assert calls(stacks).share(*MAIN, "asleep") > 0.9
