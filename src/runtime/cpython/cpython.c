@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "runtime/cpython/splice.h"
 
+#define PERCENT_WORTH_A_NOTE 0.5
+
 struct cpython {
     struct python_binary binary;
     char *refusal; /* then nothing else is set */
@@ -82,13 +84,14 @@ static void end_window(struct runtime_host *host) {
                               "may not be read: use sudo, or have scorch launch the program",
                               percent(counts.refused, counts.samples)));
     uint64_t native = counts.native - counts.refused;
-    if ((native + counts.partial) * 200 > counts.samples)
+    if (percent(native + counts.partial, MAX(counts.samples, 1)) >= PERCENT_WORTH_A_NOTE)
         vector_push(&host->notes,
-                    xasprintf("%.1f%% of Python samples stayed native and %.1f%% have "
-                              "" MARKER_PYTHON_GAP ", as the frames changed before they were "
-                              "read: from 3.12, python -X perf gives exact stacks",
+                    xasprintf("%.1f%% of Python samples stayed native and %.1f%% have %s, as their "
+                              "frames were gone before they could be read: %s",
                               percent(native, counts.samples),
-                              percent(counts.partial, counts.samples)));
+                              percent(counts.partial, counts.samples), MARKER_PYTHON_GAP,
+                              geteuid() ? "use sudo, or python -X perf from 3.12"
+                                        : "from 3.12, python -X perf gives exact stacks"));
 }
 
 static void detach(void *state, struct runtime_host *host) {

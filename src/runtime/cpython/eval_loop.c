@@ -103,6 +103,7 @@ static void copy_saved_registers(const struct walk *replay, uint64_t *into) {
 static void add_loop(struct loop_finder *finder, size_t step, const struct walk *inside,
                      const struct walk *caller) {
     struct loop loop = {.step = step, .register_count = SAVED_REGISTER_COUNT};
+    loop.call_site = inside->is_exact ? 0 : inside->registers.pc;
     copy_saved_registers(inside, loop.registers);
     if (inside->is_exact) {
         memcpy(&loop.registers[loop.register_count], inside->registers.value,

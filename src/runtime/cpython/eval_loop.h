@@ -15,6 +15,7 @@ struct python_call {
 
 struct loop {
     size_t step;
+    uint64_t call_site;   /* or 0 if it was interrupted */
     bool has_trampoline;  /* as the next step; it then runs only one function */
     uint64_t sp, cfa;     /* its native frame; empty if that is unknown */
     const uint8_t *bytes; /* of that frame */

@@ -94,9 +94,16 @@ static bool points_into(struct matcher *matcher, const struct search *search, st
     return false;
 }
 
-static struct code *find_running_code(struct matcher *matcher, const struct search *search) {
+static struct code *find_running_code(struct matcher *matcher, struct search *search) {
     const struct loop *loop = search->loop;
     struct code *expected = code_of_frame(matcher, search->sampled_frame), *code = NULL;
+    uint64_t next = expected ? sites_instruction(&matcher->sites, loop, expected) : 0;
+    if (next)
+        code = code_holds(expected, next) ? expected : code_around(&matcher->codes, next);
+    if (code) {
+        search->leaf.instruction = MAX(next - CODE_UNIT, code->header.bytecode);
+        return code;
+    }
     if (points_into(matcher, search, expected, SAVED_REGISTER_COUNT))
         return expected;
     for (size_t at = 0; !code && at < SAVED_REGISTER_COUNT; at++)
@@ -266,8 +273,9 @@ static void match_calls(struct matcher *matcher, struct loop *loop, struct searc
         loop->has_gap = true;
         return;
     }
-    search->leaf.instruction = instruction_in(loop, code, loop->register_count)
-                                   ?: instruction_in(loop, code, loop_word_count(loop));
+    if (!search->leaf.instruction)
+        search->leaf.instruction = instruction_in(loop, code, loop->register_count)
+                                       ?: instruction_in(loop, code, loop_word_count(loop));
     if (!is_only_call(matcher, search)) {
         uint64_t frame = push_whole_loop(matcher, search);
         if (frame) {
@@ -359,6 +367,7 @@ void matcher_init(struct matcher *matcher, const struct python_layout *layout, u
 void matcher_free(struct matcher *matcher) {
     forget_threads(matcher);
     live_reader_free(&matcher->live);
+    sites_free(&matcher->sites);
     codes_free(&matcher->codes);
     snapshot_free(&matcher->memory);
     vector_free(&matcher->calls);

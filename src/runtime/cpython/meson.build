@@ -7,6 +7,7 @@ library_sources += files(
     'live_frames.c',
     'match.c',
     'probed.c',
+    'sites.c',
     'snapshot.c',
     'splice.c',
 )

@@ -50,6 +50,12 @@ static bool push_frames(struct matcher *matcher, const struct python_frame *top,
     return true;
 }
 
+static bool runs(const struct matcher *matcher, const struct loop *loop,
+                 const struct python_frame *top, const struct python_frame *first) {
+    return first->is_marker ? loop_holds(loop, first->address)
+                            : live_sampled_frame(&matcher->live, loop, NULL) == top->address;
+}
+
 bool probed_match(struct matcher *matcher, const struct sample *sample, struct loop *loops,
                   size_t loop_count) {
     frame_list *chain = &matcher->live.scratch[0];
@@ -62,14 +68,19 @@ bool probed_match(struct matcher *matcher, const struct sample *sample, struct l
         const struct python_frame *first = &frames[end - 1];
         for (top = end - 1; top && !frames[top - 1].is_marker && !frames[top - 1].is_entry;)
             top--;
+        /* Loops below a greenlet or a second interpreter run frames that are not in its list. */
+        for (size_t at = unmatched; end == chain->count && at > 0; at--) {
+            if (runs(matcher, &loops[at - 1], &frames[top], first)) {
+                while (unmatched > at)
+                    loops[--unmatched].has_gap = true;
+                break;
+            }
+        }
         /* A truncated stack lacks the outer loops, and may have only part of its outermost. */
         if (!has_begun && unmatched > 1 && !loops[unmatched - 1].cfa)
             loops[--unmatched].has_gap = true;
         struct loop *loop = unmatched ? &loops[unmatched - 1] : NULL;
-        bool is_its_own =
-            loop && (first->is_marker
-                         ? loop_holds(loop, first->address)
-                         : live_sampled_frame(&matcher->live, loop, NULL) == frames[top].address);
+        bool is_its_own = loop && runs(matcher, loop, &frames[top], first);
         if (!is_its_own && has_begun)
             return false;
         if (!is_its_own)
@@ -82,5 +93,5 @@ bool probed_match(struct matcher *matcher, const struct sample *sample, struct l
         loop->call_count = matcher->calls.count - loop->first_call;
     }
     /* The innermost loop may be about to begin, or to return. */
-    return has_begun && unmatched <= 1;
+    return has_begun && unmatched <= !loops->call_site;
 }

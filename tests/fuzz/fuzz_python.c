@@ -1,0 +1,68 @@
+/* The input is a target's memory, at an address that it can point into, and a loop's frame. */
+#include <sys/mman.h>
+
+#include "runtime/cpython/lines.h"
+#include "runtime/cpython/match.h"
+
+#define HOME UINT64_C(0x10000000)
+#define HOME_SIZE 8192
+#define LOOP_SIZE 128
+
+static const struct python_layout layout = {
+    .minor = 13,
+    .interpreter = {.threads = 8},
+    .thread = {.interpreter = 16, .frame = 24},
+    .frame = {.previous = 8, .instruction = 16, .owner = 24},
+    .code = {.file = 24,
+             .name = 32,
+             .qualified_name = 32,
+             .line_table = 40,
+             .names = 48,
+             .first_line = 56,
+             .flags = 60,
+             .frame_size = 64,
+             .bytecode = 72},
+    .ascii_size = 40,
+    .tuple_items = 24,
+};
+
+/* Two bytes make a word: a pointer into the memory if they are even, and else a small number. */
+static void expand(const uint8_t *data, size_t size, uint64_t *words) {
+    memset(words, 0, HOME_SIZE);
+    for (size_t at = 0; at < MIN(size / 2, HOME_SIZE / sizeof(*words)); at++) {
+        uint64_t value = data[2 * at] | data[2 * at + 1] << 8;
+        words[at] = value % 2 ? value / 2 : HOME + value % HOME_SIZE;
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static uint64_t *home;
+    if (!home) // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        home = mmap((void *)HOME, HOME_SIZE, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    expand(data, size, home);
+    python_line(10, cursor_over(data, size), 1, size);
+    python_line(11, cursor_over(data, size), 1, size);
+
+    struct loop loops[2] = {0};
+    for (size_t at = 0; at < ARRAY_LENGTH(loops); at++) {
+        struct loop *loop = &loops[at];
+        loop->sp = HOME + at * LOOP_SIZE;
+        loop->cfa = loop->sp + LOOP_SIZE;
+        loop->bytes = (const uint8_t *)home + at * LOOP_SIZE;
+        loop->register_count = SAVED_REGISTER_COUNT;
+        memcpy(loop->registers, loop->bytes, SAVED_REGISTER_COUNT * sizeof(uint64_t));
+    }
+    struct event event = {.pid = getpid(), .tid = getpid(), .time = UINT64_MAX / 2};
+    event.sample.frames = (const struct probed_frame *)&home[64];
+    event.sample.frame_count = size % 4;
+    struct runtime_host host = {0};
+    struct process process = {0};
+    struct matcher matcher = {0};
+    matcher_init(&matcher, &layout, HOME + 2);
+    matcher_run(&matcher, &(struct runtime_sample){&host, &process, &event}, loops, 2);
+    VECTOR_EACH(call, &matcher.calls)
+        code_line(&matcher.codes, call->code, call->instruction);
+    matcher_free(&matcher);
+    return 0;
+}
