@@ -5,6 +5,8 @@
 #include "recorder/trust.h"
 
 #define UNKNOWN_NAME "[unknown]"
+/* Every stack has the same few below main, and nobody misses their names. */
+#define START_UP_FRAMES 3
 
 /* What a raw frame becomes. */
 struct expansion {
@@ -189,7 +191,9 @@ static void judge_stacks(struct naming *naming) {
             summary->frames += stack->samples;
             if (frame->is_named) {
                 summary->named_frames += stack->samples;
-            } else if (last_blamed[frame->home] != stack->node) {
+            } else if (last_blamed[frame->home] != stack->node &&
+                       (node == stack->node || !is_whole ||
+                        naming->placements[node].depth > START_UP_FRAMES)) {
                 last_blamed[frame->home] = stack->node;
                 faults[frame->home].unnamed += stack->samples;
             }

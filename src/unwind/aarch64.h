@@ -17,6 +17,9 @@ enum {
     SAVED_REGISTER_COUNT = 11,
 };
 
+/* x19 to x29. */
+#define SAVED_REGISTER_BITS UINT64_C(0x3ff80000)
+
 /* x0 to x30, sp and pc. */
 #define PERF_REGISTER_MASK UINT64_C(0x1ffffffff)
 

@@ -36,6 +36,10 @@ struct rule {
     int32_t cfa_offset;
     int32_t return_offset;               /* from the CFA */
     int16_t saved[SAVED_REGISTER_COUNT]; /* in words from the CFA; 0 if left alone */
+    /* A shortcut, or 0: the return address and the `saved` of `slot_mask` all lie in this many
+     * bytes right below the CFA. */
+    uint16_t slots_depth;
+    uint16_t slot_mask;
 };
 
 /* Those that a function keeps for its caller, the frame pointer first. */

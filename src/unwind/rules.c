@@ -105,6 +105,19 @@ static bool reduce_saved_registers(Dwarf_Frame *row, struct rule *rule) {
     return true;
 }
 
+static void add_shortcut(struct rule *rule) {
+    int64_t lowest = rule->return_offset, highest = lowest;
+    for (size_t at = 0; at < SAVED_REGISTER_COUNT; at++) {
+        if (!rule->saved[at])
+            continue;
+        rule->slot_mask |= 1U << at;
+        lowest = MIN(lowest, rule->saved[at] * INT64_C(8));
+        highest = MAX(highest, rule->saved[at] * INT64_C(8));
+    }
+    if (highest <= -8 && lowest >= -UINT16_MAX)
+        rule->slots_depth = -lowest;
+}
+
 struct rule rule_from_row(Dwarf_Frame *row) {
     bool is_signal = false;
     int column = dwarf_frame_info(row, NULL, NULL, &is_signal);
@@ -125,6 +138,7 @@ struct rule rule_from_row(Dwarf_Frame *row) {
         rule.kind = RULE_EXPRESSION;
     if (!reduce_cfa(row, &rule) || !reduce_saved_registers(row, &rule))
         rule.kind = RULE_EXPRESSION;
+    add_shortcut(&rule);
     return rule;
 }
 

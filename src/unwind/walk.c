@@ -95,6 +95,35 @@ bool walk_step_by_rule(struct walk *walk, const struct rule *rule) {
     return true;
 }
 
+static uint64_t word_at(const uint8_t *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof(word));
+    return word;
+}
+
+/* Nearly every frame: one bounds check covers all of its slots. */
+static bool step_by_shortcut(struct walk *walk, const struct rule *rule) {
+    struct registers *registers = &walk->registers;
+    uint64_t cfa = registers->value[rule->cfa_register] + rule->cfa_offset;
+    uint64_t offset = cfa - walk->memory.start;
+    if (!rule->slots_depth || !walk_knows(walk, rule->cfa_register) || offset > walk->memory.size ||
+        offset < rule->slots_depth || cfa - rule->slots_depth < walk_sp(walk))
+        return false;
+    const uint8_t *top = walk->memory.bytes + offset;
+    uint64_t known = (registers->known & SAVED_REGISTER_BITS) | BIT(REGISTER_SP);
+    for (unsigned left = rule->slot_mask; left; left &= left - 1) {
+        unsigned at = __builtin_ctz(left), number = arch_saved_registers[at];
+        registers->value[number] = word_at(top + rule->saved[at] * (ptrdiff_t)sizeof(cfa));
+        known |= BIT(number);
+    }
+    registers->value[REGISTER_SP] = cfa;
+    registers->known = known;
+    registers->pc = arch_code_address(word_at(top + rule->return_offset));
+    walk->is_exact = false;
+    walk->slot_depth = -rule->return_offset;
+    return true;
+}
+
 static bool step_out_of_signal(struct walk *walk) {
     uint64_t context[SIGNAL_CONTEXT_SIZE / sizeof(uint64_t)];
     for (size_t at = 0; at < ARRAY_LENGTH(context); at++) {
@@ -120,7 +149,7 @@ static bool step_native(struct walk *walk, const struct mapping *mapping, const 
     switch (rule->kind) {
     case RULE_CFA:
     case RULE_AFTER_CLONE:
-        return walk_step_by_rule(walk, rule);
+        return step_by_shortcut(walk, rule) || walk_step_by_rule(walk, rule);
     case RULE_SIGNAL:
         return step_out_of_signal(walk);
     case RULE_EXPRESSION:

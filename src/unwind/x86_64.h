@@ -16,6 +16,9 @@ enum {
     SAVED_REGISTER_COUNT = 6,
 };
 
+/* rbx, rbp, and r12 to r15. */
+#define SAVED_REGISTER_BITS UINT64_C(0xf048)
+
 /* ax to ip, and r8 to r15. Asking for a segment register is an error. */
 #define PERF_REGISTER_MASK UINT64_C(0xff01ff)
 

@@ -5,7 +5,10 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
+
 #define POLLING_MILLISECONDS 10
+#define PATIENCE (5 * SECOND)
 #define SIGNAL_STATUS_BASE 128
 
 struct error *interrupts_open(struct interrupts *interrupts) {
@@ -41,7 +44,8 @@ int interrupts_finish_command(struct interrupts *interrupts, pid_t pid, bool *wa
     *was_stopped = !ended && !interrupts->received;
     if (!ended && !interrupts->was_typed)
         kill(pid, interrupts->received ?: SIGTERM);
-    while (!ended) {
+    for (uint64_t start = clock_now();
+         !ended && !(*was_stopped && clock_now() - start > PATIENCE);) {
         poll(&(struct pollfd){interrupts->file, POLLIN}, 1, POLLING_MILLISECONDS);
         ended = waitpid(pid, &status, WNOHANG);
         /* The user will not wait for it any longer. */

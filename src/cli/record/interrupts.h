@@ -18,5 +18,6 @@ MUST_USE struct error *interrupts_open(struct interrupts *interrupts);
 bool interrupts_take(struct interrupts *interrupts);
 
 /* Waits for a launched command, which is first asked to end if it still runs, and returns the exit
- * status that it gives us. `was_stopped` is set if the time was up before the command was. */
+ * status that it gives us. `was_stopped` is set if the time was up before the command was; one
+ * that then ignores the request is left running. */
 int interrupts_finish_command(struct interrupts *interrupts, pid_t pid, bool *was_stopped);
