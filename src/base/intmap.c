@@ -3,7 +3,7 @@
 #include "base/hash.h"
 
 static size_t home_of(const struct intmap *map, uint64_t key) {
-    return hash_bytes(&key, sizeof(key)) & (map->capacity - 1);
+    return hash_key(&key, sizeof(key)) & (map->capacity - 1);
 }
 
 static struct intmap_entry *entry_for(const struct intmap *map, uint64_t key) {

@@ -9,7 +9,7 @@ void table_grow(void **items, size_t count, struct table_index *index, size_t it
     index->slots = xcalloc((size_t)mask + 1, sizeof(*index->slots));
     *items = xreallocarray(*items, table_capacity(index), item_size);
     for (size_t id = 0; id < count; id++) {
-        uint32_t hash = hash_bytes((char *)*items + id * item_size, key_size);
+        uint32_t hash = hash_key((char *)*items + id * item_size, key_size);
         uint32_t at = hash;
         while (index->slots[at & mask])
             at++;

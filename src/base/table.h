@@ -57,7 +57,7 @@ table_find_untyped(const void *items, const struct table_index *index, const voi
                    size_t item_size, size_t key_size) {
     if (!items)
         return TABLE_MISSING;
-    uint32_t hash = hash_bytes(key, key_size);
+    uint32_t hash = hash_key(key, key_size);
     return (*table_slot(items, index, key, hash, item_size, key_size) & index->mask) - 1;
 }
 
@@ -66,7 +66,7 @@ table_intern_untyped(void **items, size_t *count, struct table_index *index, con
                      size_t item_size, size_t key_size) {
     if (*count >= table_capacity(index))
         table_grow(items, *count, index, item_size, key_size);
-    uint32_t hash = hash_bytes(item, key_size);
+    uint32_t hash = hash_key(item, key_size);
     uint32_t *slot = table_slot(*items, index, item, hash, item_size, key_size);
     if (!*slot) {
         memcpy((char *)*items + *count * item_size, item, item_size);

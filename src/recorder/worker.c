@@ -44,6 +44,14 @@ void worker_free(struct worker *worker) {
     vector_free(&worker->retired);
 }
 
+/* The walk is a chain of dependent loads, which would otherwise wait for memory one by one. */
+static void prefetch_stack(const struct sample *sample) {
+    enum { CACHE_LINE = 64, USUAL_STACK = 3072 };
+    __builtin_prefetch(sample->registers);
+    for (size_t at = 0; at < MIN(sample->stack_size, USUAL_STACK); at += CACHE_LINE)
+        __builtin_prefetch(sample->stack + at);
+}
+
 struct counted_stack worker_count(struct worker *worker, const struct event *event) {
     struct tally *tally = worker->tally;
     struct summary *summary = &tally->raw->summary;
@@ -53,6 +61,7 @@ struct counted_stack worker_count(struct worker *worker, const struct event *eve
         summary->outside++;
         return (struct counted_stack){tally_origin(tally, NULL, NULL, event->cpu), ROOT_NODE};
     }
+    prefetch_stack(&event->sample);
     summary->shortened += event->sample.was_shortened;
     struct process *process = process_table_get(&worker->processes, event->pid);
     struct thread *thread = process_thread(process, event->tid);
