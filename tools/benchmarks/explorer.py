@@ -1,6 +1,5 @@
 """Size and speed of the explorer on 1,000,000 samples over 200,000 distinct stacks."""
 
-import os
 import random
 import shutil
 import statistics
@@ -8,11 +7,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from measure import SCORCH
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
-ROOT = Path(__file__).resolve().parents[2]
-SCORCH = Path(os.environ.get("SCORCH_BUILD", ROOT / "build")) / "src" / "cli" / "scorch"
 SAMPLES, STACKS, FUNCTIONS, SECONDS = 1_000_000, 200_000, 8_000, 120
 ROUNDS = 5
 
@@ -68,7 +66,7 @@ def write_page(path: Path) -> None:
     assert scorch.returncode == 0
 
 
-def measure(path: Path, chromedriver: str) -> dict[str, list[float]]:
+def time_page(path: Path, chromedriver: str) -> dict[str, list[float]]:
     options = webdriver.ChromeOptions()
     options.arguments.extend(["--headless=new", "--no-sandbox", "--window-size=1366,900"])
     options.arguments.append("--host-resolver-rules=MAP * ~NOTFOUND")
@@ -92,7 +90,7 @@ def run() -> str:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "large.html"
         write_page(path)
-        size, times = path.stat().st_size, measure(path, chromedriver)
+        size, times = path.stat().st_size, time_page(path, chromedriver)
     lines = [
         f"{SAMPLES:,} samples over {STACKS:,} distinct stacks, in headless Chromium, each time up"
         f" to the next painted frame, over {ROUNDS} fresh loads. The file is {size / 1e6:.1f} MB.",
