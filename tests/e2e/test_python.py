@@ -170,6 +170,15 @@ def test_a_coroutine_is_under_the_event_loop(python):
     assert found.share("_run_once", "_run", "task", "light", "burn") > 0.9
 
 
+@with_and_without_bpf
+def test_each_greenlet_has_its_own_frames(rights):
+    if subprocess.run([SYSTEM, "-c", "import greenlet"], capture_output=True).returncode:
+        pytest.skip("needs python3-greenlet")
+    found = calls(launch(SYSTEM, "greenlets", prefix=rights).stacks).through("burn")
+    assert found.share("heavy", "burn") > 0.6 and found.share("light", "burn") > 0.15
+    assert found.share(GAP) < 0.1
+
+
 def test_code_at_a_reused_address_has_its_own_name(python):
     found = calls(launch(python, "generated").stacks).through("burn")
     assert found.share("first", "heavy") > 0.6 and found.share("other", "light") > 0.15

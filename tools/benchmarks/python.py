@@ -15,6 +15,7 @@ SECONDS = 8
 PYTHON = os.environ.get("SCORCH_PYTHON", "/usr/bin/python3")
 KNOWN = WORKLOADS / "python" / "known.py"
 NO_PRIVILEGE = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+PY_SPY_MODES: list[list[str]] = [[], ["--nonblocking"], ["--native"]]
 CALLERS = {"left": "brief", "right": "brief", "left_leaf": "left", "right_leaf": "right"}
 GAP = "[unknown Python frames]"
 
@@ -99,7 +100,7 @@ def run() -> str:
     rows = [row("scorch, root", scorch(), [])] if is_root else []
     rows.append(row("scorch, no privilege", scorch(*rights), rights))
     has_peer = shutil.which("py-spy")
-    for flags in ([], ["--nonblocking"], ["--native"]) if has_peer else ():
+    for flags in PY_SPY_MODES if has_peer else []:
         rows.append(row(" ".join(["py-spy", *flags]), py_spy(*flags), []))
     heading = [
         "",

@@ -168,6 +168,17 @@ uint64_t live_sampled_frame(const struct live_reader *reader, const struct loop 
     return inner ? loop_slot(inner, inner->cfa - reader->anchor_depth + layout->frame.previous) : 0;
 }
 
+bool live_begins_anew(const struct live_reader *reader, const struct loop *loop,
+                      const struct loop *outer) {
+    const struct python_layout *layout = reader->layout;
+    if (!reader->anchor_votes || !loop->cfa || !outer->cfa)
+        return false;
+    uint64_t anchor = loop->cfa - reader->anchor_depth;
+    return layout->thread.cframe
+               ? !loop_holds(outer, loop_slot(loop, anchor + layout->cframe.previous))
+               : !loop_slot(loop, anchor + layout->frame.previous);
+}
+
 void live_reader_free(struct live_reader *reader) {
     vector_free(&reader->scratch[0]);
     vector_free(&reader->scratch[1]);

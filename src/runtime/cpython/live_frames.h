@@ -50,6 +50,10 @@ void live_decode(const struct python_layout *layout, uint8_t role, struct python
  * `inner` is the loop above it, or NULL. */
 uint64_t live_sampled_frame(const struct live_reader *reader, const struct loop *loop,
                             const struct loop *inner);
+/* Whether a loop is the first of a greenlet or of another interpreter. The loops below it are then
+ * not its callers, and may be long over. */
+bool live_begins_anew(const struct live_reader *reader, const struct loop *loop,
+                      const struct loop *outer);
 
 static inline uint16_t live_role_offset(const struct python_layout *layout) {
     return layout->frame.is_entry ?: layout->frame.owner;

@@ -137,7 +137,9 @@ static const struct python_frame *trusted_frame(const struct matcher *matcher, u
 static bool is_first_of_loop(const struct search *search, const struct python_frame *frame) {
     if (!frame->is_entry)
         return loop_holds(search->loop, frame->previous);
-    return !search->outer || !search->outer->frame || search->outer->frame == frame->previous;
+    /* A greenlet's first frame has no caller, whatever lies below it on the native stack. */
+    return !frame->previous || !search->outer || !search->outer->frame ||
+           search->outer->frame == frame->previous;
 }
 
 /* Follows the frame at an address down to the loop's first. A frame that has returned meanwhile
@@ -290,6 +292,13 @@ static void match_calls(struct matcher *matcher, struct loop *loop, struct searc
     loop->has_leaf = true;
 }
 
+static void forget_calls(struct loop *loop, const struct loop *end) {
+    for (; loop < end; loop++) {
+        loop->call_count = 0;
+        loop->has_gap = loop->has_leaf = false;
+    }
+}
+
 static void free_thread(struct python_thread *thread) {
     vector_free(&thread->frames);
     free(thread);
@@ -351,6 +360,8 @@ void matcher_run(struct matcher *matcher, const struct runtime_sample *sample, s
             match_only_call(matcher, loop);
         loop->call_count = matcher->calls.count - loop->first_call;
         const struct code *leaf = search.leaf.code;
+        if (leaf && search.outer && live_begins_anew(&matcher->live, loop, search.outer))
+            forget_calls(loop + 1, loops + loop_count);
         if (leaf && !code_is_generator(leaf) && loop->frame)
             base = loop->frame + leaf->header.frame_size;
         else if (!leaf || loop->has_gap || loop->call_count > 1 || !code_is_generator(leaf))

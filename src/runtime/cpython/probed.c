@@ -71,8 +71,7 @@ bool probed_match(struct matcher *matcher, const struct sample *sample, struct l
         /* Loops below a greenlet or a second interpreter run frames that are not in its list. */
         for (size_t at = unmatched; end == chain->count && at > 0; at--) {
             if (runs(matcher, &loops[at - 1], &frames[top], first)) {
-                while (unmatched > at)
-                    loops[--unmatched].has_gap = true;
+                unmatched = at;
                 break;
             }
         }

@@ -134,6 +134,13 @@ def coroutines():
     asyncio.run(gather())
 
 
+def greenlets():
+    from greenlet import greenlet
+
+    greenlet(heavy).switch()
+    greenlet(light).switch()
+
+
 def private():
     import ctypes
 
