@@ -83,6 +83,12 @@ static struct diagnosis diagnose_cut(const struct tally *tally, size_t home, enu
     if (end == END_UNMAPPED)
         return (struct diagnosis){"leads to a return address in no known code",
                                   "a coroutine's stack ends so; otherwise its CFI is at fault"};
+    if (end == END_UNCONFIRMED)
+        return (struct diagnosis){"was being replaced or unwound, or its VM had ended",
+                                  "those callers cannot be known"};
+    if (end == END_ON_HEAP)
+        return (struct diagnosis){"runs in virtual threads, whose outer frames are on the heap",
+                                  "use platform threads to see them"};
     if (home == HOME_GENERATED)
         return (struct diagnosis){"has no frame pointers, which cuts stacks",
                                   "have its runtime keep them"};

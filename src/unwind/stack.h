@@ -31,6 +31,8 @@ enum stack_end {
     END_UNMAPPED,           /* a return address lies in no known code */
     END_OF_CHAIN,           /* of frame pointers or branches: only names can tell if it is whole */
     END_UNREADABLE,         /* none of the stack could be copied */
+    END_UNCONFIRMED,        /* a runtime's tables bear out no caller */
+    END_ON_HEAP,            /* a runtime has moved the outer frames off the stack */
     END_OVERFLOW,           /* there was no room to keep it */
     STACK_END_COUNT,
 };

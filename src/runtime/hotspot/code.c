@@ -141,14 +141,18 @@ static bool copy_tables_in_blob(struct code *code, const struct jvm *jvm,
 
 static bool copy_tables_out_of_blob(struct code *code, const struct jvm *jvm,
                                     const struct header *header) {
-    uint64_t fixed = U64(nmethod_immutable), changing = U64(blob_mutable);
+    uint64_t fixed = U64(nmethod_immutable);
+    uint64_t metadata = code->end + U16(nmethod_metadata), metadata_end = code->blob_end;
+    if (jvm->layout.blob_mutable) {
+        metadata = U64(blob_mutable) + U32(blob_relocation_size);
+        metadata_end = U64(blob_mutable) + U32(blob_mutable_size);
+    }
     uint64_t scopes = fixed + U32(nmethod_scopes_offset);
     code->entry = code->start + U16(nmethod_entry_offset);
     code->deopt_handlers[0] = code->blob + U32(nmethod_deopt_offset);
     code->deopt_handlers[1] = code->blob + U32(nmethod_handle_deopt_offset);
     return code->kind == CODE_NATIVE_WRAPPER ||
-           (copy_range(&code->metadata, jvm, changing + U32(blob_relocation_size),
-                       changing + U32(blob_mutable_size)) &&
+           (copy_range(&code->metadata, jvm, metadata, metadata_end) &&
             copy_range(&code->scopes, jvm, scopes, fixed + U32(nmethod_immutable_size)) &&
             copy_places(code, jvm, fixed + U32(nmethod_places), scopes));
 }

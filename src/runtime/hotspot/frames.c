@@ -114,8 +114,10 @@ static struct caller caller_of_frame(const struct search *search, uint64_t sp) {
 static bool accept(const struct search *search, struct caller caller,
                    bool (*check)(const struct search *, struct caller)) {
     bool is_above = caller.sp >= search->sp + !search->walk->is_exact;
-    if (!caller.pc || !is_above || !check(search, caller))
+    if (!caller.pc || !is_above || !check(search, caller)) {
+        search->frame->refused_pc = search->frame->refused_pc ?: caller.pc;
         return false;
+    }
     search->frame->caller = caller;
     return true;
 }
@@ -423,24 +425,27 @@ static bool leave(const struct search *search) {
     }
 }
 
-struct java_frame frame_read(struct frame_reader *reader, struct walk *walk) {
-    uint64_t pc = walk->registers.pc;
+struct java_frame frame_at(struct frame_reader *reader, uint64_t pc, bool is_exact) {
     struct java_frame frame = {
-        .code = code_cache_find(&reader->cache, &reader->jvm, pc - !walk->is_exact),
+        .code = code_cache_find(&reader->cache, &reader->jvm, pc - !is_exact),
         .pc = pc,
         .bytecode_index = UNKNOWN_BYTECODE,
     };
     /* A return address is checked against the code's tables, but nothing vouches for this one. */
-    if (frame.code && walk->is_exact && reader->jvm.sample_time < frame.code->validity.from)
+    if (frame.code && is_exact && reader->jvm.sample_time < frame.code->validity.from)
         frame.code = NULL;
-    if (!frame.code)
-        return frame;
     /* Until Java code runs, the interpreter may be half written. */
-    if (frame.code->kind <= CODE_ADAPTER)
+    if (frame.code && frame.code->kind != CODE_STUB)
         interpreter_read(&reader->interpreter, &reader->jvm);
     frame.is_call_stub = pc == reader->interpreter.call_stub_return;
-    struct search search = {reader, walk, &frame, pc, walk_sp(walk)};
+    return frame;
+}
+
+struct java_frame frame_read(struct frame_reader *reader, struct walk *walk) {
+    struct java_frame frame = frame_at(reader, walk->registers.pc, walk->is_exact);
+    struct search search = {reader, walk, &frame, frame.pc, walk_sp(walk)};
     search.fp = register_value(&search, REGISTER_FP);
-    leave(&search);
+    if (frame.code)
+        leave(&search);
     return frame;
 }

@@ -31,7 +31,10 @@ struct java_frame {
         uint64_t pc, sp, fp;
         uint64_t return_slot; /* where pc was found, or 0 */
     } caller;
+    uint64_t refused_pc; /* the first return address that did not hold up */
 };
 
+/* What an address alone says of a frame. */
+struct java_frame frame_at(struct frame_reader *reader, uint64_t pc, bool is_exact);
 /* The frame that the walk is to leave, in the code cache. Does not move the walk. */
 struct java_frame frame_read(struct frame_reader *reader, struct walk *walk);

@@ -21,6 +21,7 @@ struct hotspot {
     /* Of the current sample. */
     const struct runtime_options *options;
     bool met_generated_code, has_approximate_leaf;
+    enum stack_end stuck_as; /* END_ROOT if it is not stuck */
 };
 
 static void *attach(const struct runtime_sample *sample) {
@@ -123,6 +124,10 @@ static void push_interpreted(struct hotspot *hotspot, struct walk *walk,
     const struct method *method = frame->method;
     if (method && hotspot->reader.jvm.sample_time < method->validity.from)
         method = NULL;
+    /* Its method lies beyond the copy, where a join may find it. */
+    if (!frame->method && walk->ran_out && !walk->is_exact &&
+        vector_last(&walk->stack->steps)->kind == STEP_NAMED)
+        return;
     if (hotspot->options->shows_interpreter)
         push_stub(walk, frame->code->name.text);
     if (!frame->is_between_methods || !frame->caller.pc)
@@ -146,15 +151,30 @@ static void push_frame(struct hotspot *hotspot, struct walk *walk, const struct 
     }
 }
 
+/* A virtual thread that goes on gets its frames back a few at a time, through this stub. */
+static bool is_return_barrier(struct frame_reader *reader, uint64_t pc) {
+    const struct code *code = code_cache_find(&reader->cache, &reader->jvm, pc);
+    const char *name = code ? code_cache_stub_name(&reader->cache, &reader->jvm, code, pc) : "";
+    return strcasestr(name, "return") && strcasestr(name, "barrier");
+}
+
 static enum walk_outcome step(void *state, const struct runtime_sample *sample, struct walk *walk) {
     struct hotspot *hotspot = state;
-    if (walk->prefers_chain || !is_java_code(hotspot, sample, walk->registers.pc))
+    if (!is_java_code(hotspot, sample, walk->registers.pc))
         return WALK_DECLINED;
     struct java_frame frame = frame_read(&hotspot->reader, walk);
-    push_frame(hotspot, walk, &frame);
     struct caller caller = frame.caller;
-    if (!caller.pc)
+    if (!caller.pc && walk->ran_out && walk->prefers_chain) {
+        walk_push(walk, NULL, walk->registers.pc - !walk->is_exact, walk_sp(walk));
+        return WALK_STUCK; /* the kernel's chain goes on from here, and name_chain names it */
+    }
+    push_frame(hotspot, walk, &frame);
+    if (!caller.pc) {
+        bool is_on_heap = is_return_barrier(&hotspot->reader, frame.refused_pc);
+        walk->ran_out &= !is_on_heap;
+        hotspot->stuck_as = is_on_heap ? END_ON_HEAP : END_UNCONFIRMED;
         return WALK_STUCK;
+    }
     walk_return_to(walk, caller.pc, caller.sp, caller.fp);
     if (caller.return_slot && caller.sp - caller.return_slot <= UINT16_MAX)
         walk->slot_depth = caller.sp - caller.return_slot;
@@ -164,11 +184,10 @@ static enum walk_outcome step(void *state, const struct runtime_sample *sample, 
 /* Returns whether the frame that it names is sure to have a frame pointer. */
 static bool push_listed(struct hotspot *hotspot, struct walk *walk, struct step listed) {
     struct frame_reader *reader = &hotspot->reader;
-    struct java_frame frame = {
-        .code = code_cache_find(&reader->cache, &reader->jvm, listed.address),
-        .pc = listed.address + 1,
-        .is_built = true,
-    };
+    struct java_frame frame = frame_at(reader, listed.address + !walk->is_exact, walk->is_exact);
+    frame.is_built = true;
+    if (frame.is_call_stub && !hotspot->options->shows_interpreter)
+        return true;
     walk->frame_start = walk->stack->steps.count;
     walk->registers.value[REGISTER_SP] = listed.sp;
     if (frame.code && frame.code->kind == CODE_INTERPRETER) {
@@ -177,8 +196,7 @@ static bool push_listed(struct hotspot *hotspot, struct walk *walk, struct step 
     }
     push_frame(hotspot, walk, &frame);
     return has_flag(hotspot, &hotspot->keeps_frame_pointers, "PreserveFramePointer") ||
-           (frame.code && frame.code->kind == CODE_NATIVE_WRAPPER) ||
-           frame.pc == jvm_pointer(&reader->jvm, reader->jvm.layout.call_stub_return);
+           (frame.code && frame.code->kind == CODE_NATIVE_WRAPPER) || frame.is_call_stub;
 }
 
 /* Names what a chain of frame pointers or branches listed. Compiled code leaves rbp alone or puts
@@ -207,8 +225,7 @@ static void name_chain(struct hotspot *hotspot, const struct runtime_sample *sam
 
 static char *describe_failure(const struct hotspot *hotspot) {
     const char *cause = "is not HotSpot 17 to 25 on x86-64";
-    const char *remedy = "start it with -XX:+PreserveFramePointer, and run jcmd PID "
-                         "Compiler.perfmap before the recording ends";
+    const char *remedy = "start it with -XX:+PreserveFramePointer, and have it write a perf map";
     if (hotspot->status == JVM_FORBIDDEN) {
         cause = "does not let us read its memory";
         remedy = "run scorch with sudo, or let scorch launch it";
@@ -216,7 +233,7 @@ static char *describe_failure(const struct hotspot *hotspot) {
         cause = "ended before it could be read";
         remedy = "let it run for longer";
     }
-    return xasprintf("the JVM of %s %s, so only its native frames are known: %s",
+    return xasprintf("the JVM of %s %s, so Java frames may be unnamed or missing: %s",
                      hotspot->reader.jvm.library->binary->path, cause, remedy);
 }
 
@@ -225,6 +242,9 @@ static void finish(void *state, const struct runtime_sample *sample, struct walk
     struct hotspot *hotspot = state;
     struct runtime_host *host = sample->host;
     struct jvm *jvm = &hotspot->reader.jvm;
+    if (hotspot->stuck_as != END_ROOT && walk->stack->end == END_NO_RULE)
+        walk->stack->end = hotspot->stuck_as;
+    hotspot->stuck_as = END_ROOT;
     name_chain(hotspot, sample, walk, first);
     if (hotspot->met_generated_code && hotspot->status != JVM_READY)
         string_list_add_once(&host->notes, describe_failure(hotspot));

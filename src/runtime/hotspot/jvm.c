@@ -11,14 +11,15 @@
 #define TABLE_LIMIT 8192 /* entries; real tables have about a thousand */
 #define OFFSET_LIMIT 4096
 
-/* Unloading takes a garbage collection, so a copy that was right this recently is kept. */
-#define GRACE (50 * MILLISECOND)
+/* A copy goes unchecked for a small part of the time that it has been right. */
+#define GRACE_DIVISOR 100
+#define LONGEST_GRACE (50 * MILLISECOND)
 #define GRACE_WITHOUT_ORIGINAL SECOND
 #define REUSE_SPELL (5 * SECOND)
 /* How late a prompt sample may be. */
-#define PROMPT_DELAY (10 * MILLISECOND)
+#define PROMPT_DELAY (5 * MILLISECOND)
 
-enum presence { ALWAYS, IN_BLOB, OUT_OF_BLOB };
+enum presence { ALWAYS, IN_BLOB, OUT_OF_BLOB, METADATA_IN_BLOB, METADATA_OUT_OF_BLOB };
 
 struct wanted {
     const char *type, *field; /* without a field, the type's size */
@@ -65,14 +66,14 @@ static const struct wanted wanted[] = {
     {"nmethod", "_verified_entry_point", SLOT(nmethod_entry), IN_BLOB},
     {"CompiledMethod", "_scopes_data_begin", SLOT(nmethod_scopes), IN_BLOB},
     {"nmethod", "_dependencies_offset", SLOT(nmethod_places_end), IN_BLOB},
-    {"nmethod", "_metadata_offset", SLOT(nmethod_metadata), IN_BLOB},
+    {"nmethod", "_metadata_offset", SLOT(nmethod_metadata), METADATA_IN_BLOB},
     {"CompiledMethod", "_deopt_handler_begin", SLOT(nmethod_deopt), IN_BLOB},
     {"CompiledMethod", "_deopt_mh_handler_begin", SLOT(nmethod_handle_deopt), IN_BLOB},
     {"CodeBlob", "_code_offset", SLOT(blob_code_offset), OUT_OF_BLOB},
     {"CodeBlob", "_data_offset", SLOT(blob_data_offset), OUT_OF_BLOB},
-    {"CodeBlob", "_mutable_data", SLOT(blob_mutable), OUT_OF_BLOB},
-    {"CodeBlob", "_mutable_data_size", SLOT(blob_mutable_size), OUT_OF_BLOB},
-    {"CodeBlob", "_relocation_size", SLOT(blob_relocation_size), OUT_OF_BLOB},
+    {"CodeBlob", "_mutable_data", SLOT(blob_mutable), METADATA_OUT_OF_BLOB},
+    {"CodeBlob", "_mutable_data_size", SLOT(blob_mutable_size), METADATA_OUT_OF_BLOB},
+    {"CodeBlob", "_relocation_size", SLOT(blob_relocation_size), METADATA_OUT_OF_BLOB},
     {"nmethod", "_immutable_data", SLOT(nmethod_immutable), OUT_OF_BLOB},
     {"nmethod", "_immutable_data_size", SLOT(nmethod_immutable_size), OUT_OF_BLOB},
     {"nmethod", "_verified_entry_offset", SLOT(nmethod_entry_offset), OUT_OF_BLOB},
@@ -201,9 +202,14 @@ static void read_types(struct reading *reading) {
 }
 
 static bool has_all(const struct reading *reading) {
-    enum presence needless = reading->jvm->layout.nmethod_immutable ? IN_BLOB : OUT_OF_BLOB;
+    const struct jvm_layout *layout = &reading->jvm->layout;
+    bool is_needed[] = {[ALWAYS] = true,
+                        [IN_BLOB] = !layout->nmethod_immutable,
+                        [OUT_OF_BLOB] = layout->nmethod_immutable,
+                        [METADATA_IN_BLOB] = !layout->blob_mutable,
+                        [METADATA_OUT_OF_BLOB] = layout->blob_mutable};
     for (const struct wanted *each = wanted; each < wanted + ARRAY_LENGTH(wanted); each++) {
-        if (each->presence != needless && !reading->is_found[each->slot / sizeof(uint64_t)])
+        if (is_needed[each->presence] && !reading->is_found[each->slot / sizeof(uint64_t)])
             return false;
     }
     return true;
@@ -240,11 +246,19 @@ struct validity validity_begin(struct jvm *jvm, bool replaces_another) {
     jvm->met_news = true;
     if (replaces_another)
         jvm->reuses_until = now + REUSE_SPELL;
-    return (struct validity){replaces_another ? now - PROMPT_DELAY : 0, now};
+    return (struct validity){replaces_another ? now - PROMPT_DELAY : 0, now, now};
+}
+
+void validity_confirm(struct validity *validity) {
+    validity->confirmed_at = clock_now();
+    /* Where classes take turns at one address, another may have come and gone. */
+    if (validity->from)
+        validity->from = validity->confirmed_at - PROMPT_DELAY;
 }
 
 bool validity_is_fresh(const struct jvm *jvm, struct validity validity) {
-    uint64_t grace = jvm->sample_time < jvm->reuses_until ? 0 : GRACE;
+    uint64_t grace = (validity.confirmed_at - validity.copied_at) / GRACE_DIVISOR;
+    grace = jvm->sample_time < jvm->reuses_until ? 0 : MIN(grace, LONGEST_GRACE);
     return jvm->sample_time <= validity.confirmed_at + grace;
 }
 

@@ -20,7 +20,7 @@ struct jvm_layout {
     /* Up to JDK 22, all of a compiled method is in its blob. */
     uint64_t blob_code_start, blob_code_end, nmethod_entry, nmethod_scopes, nmethod_places_end;
     uint64_t nmethod_metadata, nmethod_deopt, nmethod_handle_deopt;
-    /* Later, these are offsets, and the tables are elsewhere. */
+    /* Later, these are offsets, and the tables are elsewhere: from JDK 25, the metadata too. */
     uint64_t blob_code_offset, blob_data_offset, blob_mutable, blob_mutable_size;
     uint64_t blob_relocation_size, nmethod_immutable, nmethod_immutable_size;
     uint64_t nmethod_entry_offset, nmethod_scopes_offset;
@@ -70,11 +70,14 @@ struct jvm_text jvm_text(const struct jvm *jvm, uint64_t address);
 
 /* When a cached copy was known to be what the VM has at its address. */
 struct validity {
-    uint64_t from, confirmed_at;
+    uint64_t from; /* 0 unless the address has held something else */
+    uint64_t copied_at, confirmed_at;
 };
 
 /* Of a copy that was just made. */
 struct validity validity_begin(struct jvm *jvm, bool replaces_another);
+/* The original was just found unchanged. */
+void validity_confirm(struct validity *validity);
 /* Whether it serves the current sample without another look. */
 bool validity_is_fresh(const struct jvm *jvm, struct validity validity);
 /* Whether it serves the current sample although the original can no longer be read. */

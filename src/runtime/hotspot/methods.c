@@ -1,7 +1,5 @@
 #include "runtime/hotspot/methods.h"
 
-#include "base/clock.h"
-
 #define HAS_LINE_TABLE 1
 #define LINE_TABLE_LIMIT 65536
 
@@ -102,7 +100,7 @@ const struct method *methods_find(struct methods *methods, struct jvm *jvm, uint
         return known && validity_is_recent(jvm, known->validity) ? known : NULL;
     uint64_t bytecode = body + layout->body_size;
     if (known && known->bytecode == bytecode && strcmp(known->name, name.items) == 0) {
-        known->validity.confirmed_at = clock_now();
+        validity_confirm(&known->validity);
         return known;
     }
 

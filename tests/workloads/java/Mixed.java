@@ -7,12 +7,7 @@ import java.util.function.IntSupplier;
 
 /** Mixed MODE SECONDS: each mode has known stacks, and reaches other kinds of frame. */
 public class Mixed {
-    static long end;
     static volatile long sink;
-
-    static boolean goesOn() {
-        return System.nanoTime() < end;
-    }
 
     static void spin(long rounds) {
         long value = sink;
@@ -61,7 +56,7 @@ public class Mixed {
 
     static void calls() {
         Step[] steps = {new A(), new B(), new C()};
-        while (goesOn()) {
+        while (Budget.lasts()) {
             for (int round = 0; round < 1000; round++)
                 sink = first(steps, round);
         }
@@ -91,7 +86,7 @@ public class Mixed {
     static void runtime() throws Exception {
         long[] numbers = new long[4096];
         Method method = Mixed.class.getMethod("reflected");
-        while (goesOn()) {
+        while (Budget.lasts()) {
             copy(numbers);
             method.invoke(null);
             try {
@@ -112,7 +107,7 @@ public class Mixed {
 
     static void jni() {
         System.load(System.getProperty("library"));
-        while (goesOn())
+        while (Budget.lasts())
             throughC();
     }
 
@@ -133,7 +128,7 @@ public class Mixed {
     }
 
     static void deep() {
-        while (goesOn()) {
+        while (Budget.lasts()) {
             left();
             right();
         }
@@ -176,7 +171,7 @@ public class Mixed {
     }
 
     static void unload() throws Exception {
-        while (goesOn()) {
+        while (Budget.lasts()) {
             even();
             System.gc();
             odd();
@@ -202,7 +197,7 @@ public class Mixed {
         while (waiter.getState() != Thread.State.WAITING)
             Thread.sleep(1);
         System.out.println("asleep");
-        while (goesOn())
+        while (Budget.lasts())
             nap();
     }
 
@@ -215,12 +210,12 @@ public class Mixed {
 
     static void names() {
         IntSupplier supplier = () -> gr\u00f6\u00dfe\ud835\udc65();
-        while (goesOn())
+        while (Budget.lasts())
             sink += supplier.getAsInt();
     }
 
     public static void main(String[] arguments) throws Exception {
-        end = System.nanoTime() + (long) (Double.parseDouble(arguments[1]) * 1e9);
+        Budget.start(arguments[1]);
         System.out.println("ready");
         switch (arguments[0]) {
         case "calls" -> calls();

@@ -1,6 +1,6 @@
 package demo;
 
-/** Spends 75% of its time under heavy and 25% under light, for the seconds given. */
+/** Spends 75% of its time under heavy and 25% under light, once its input has ended. */
 public class Split {
     static long state = 1;
 
@@ -19,12 +19,15 @@ public class Split {
         work(100_000);
     }
 
-    public static void main(String[] arguments) {
-        long end = System.nanoTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
+    static void turn() {
+        heavy(); // turn's line
+        light();
+    }
+
+    public static void main(String[] arguments) throws Exception {
         System.out.println("ready");
-        while (System.nanoTime() < end) {
-            heavy(); // main's line
-            light();
-        }
+        System.in.read();
+        for (Budget.start(arguments[0]); Budget.lasts();)
+            turn();
     }
 }

@@ -1,0 +1,339 @@
+"""Java frames of real HotSpot VMs. The JDK on PATH always; others under `-m slow`."""
+
+import functools
+import os
+import platform
+import re
+import shutil
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+from conda import conda_prefix
+from harness import WORKLOADS, Stacks, needs, needs_root
+from recording import (
+    AS_USER,
+    OWN_PID_NAMESPACE,
+    Recorder,
+    as_root_and_as_user,
+    needs_user_profiling,
+    public_folder,
+    record,
+    start_ready,
+)
+
+pytestmark = [
+    needs("javac"),
+    pytest.mark.skipif(platform.machine() != "x86_64", reason="Java frames need x86-64"),
+]
+SOURCES = WORKLOADS / "java"
+DEBIAN_JDK = Path("/usr/lib/jvm/default-java")
+EXACT_PLACES = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
+# Enough samples however busy the machine is: workloads count their own CPU time.
+RATE = ("-F", 1999)
+
+
+def home_of(version):
+    if version:
+        return conda_prefix(f"openjdk={version}") / "lib" / "jvm"
+    if (DEBIAN_JDK / "bin" / "javac").exists():
+        return DEBIAN_JDK
+    return Path(shutil.which("javac")).resolve().parents[1]
+
+
+def slow(*versions):
+    return [pytest.param(version, marks=pytest.mark.slow) for version in versions]
+
+
+@functools.cache
+def classes():
+    folder = public_folder()
+    command = [home_of(None) / "bin" / "javac", "--release", "17", "-d", folder]
+    subprocess.run([*command, *SOURCES.glob("*.java")], check=True)
+    return folder
+
+
+def java_command(version, *arguments):
+    return (home_of(version) / "bin" / "java", "-cp", classes(), *arguments)
+
+
+@pytest.fixture(params=[pytest.param(None, id="system"), *slow(21, 25)])
+def java(request):
+    return functools.partial(java_command, request.param)
+
+
+def short(name):
+    return re.sub(r"^demo\.(Mixed|Split)[.$]|_\[[ji]\]$", "", name)
+
+
+def plain(stacks):
+    """Without kinds, the workload's own class and kernel frames."""
+    result = Stacks()
+    for stack, weight in stacks.items():
+        result[tuple(short(name) for name in stack if not name.endswith("_[k]"))] += weight
+    return result
+
+
+def having(stacks, *names):
+    return stacks.where(lambda stack: any(name in stack for name in names))
+
+
+def check_split(recording):
+    work = plain(recording.stacks).through("work")
+    assert work.total() > 500
+    assert work.whole_share() >= 0.95
+    assert work.share("main", "turn", "heavy", "work") == pytest.approx(0.75, abs=0.04)
+    assert work.share("main", "turn", "light", "work") == pytest.approx(0.25, abs=0.04)
+    assert work.share("JavaCalls::call_helper", "main") >= 0.95
+
+
+def attach_to_split(spawn, command, user=(), find=lambda process: process.pid):
+    process = start_ready(spawn, *command, "demo.Split", "0.9", stdin=subprocess.PIPE)
+    recorder = Recorder("-F", 2999, "-p", find(process), prefix=user).wait_until_sampling()
+    process.stdin.close()
+    return recorder.finish()
+
+
+def test_attached_with_default_flags(java, spawn):
+    check_split(attach_to_split(spawn, java()))
+
+
+@needs_user_profiling
+def test_an_ordinary_user_and_their_own_vm(spawn):
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if scope.exists() and int(scope.read_text()):
+        pytest.skip("Yama lets users read only their descendants")
+    check_split(attach_to_split(spawn, (*AS_USER, *java_command(None)), AS_USER))
+
+
+@needs_root
+def test_attached_in_a_mount_and_pid_namespace(java, spawn):
+    """The JDK is where only the VM can see it."""
+    program, *arguments = java()
+    home, hidden = program.resolve().parents[1], public_folder()
+    inside = hidden / home.relative_to("/")
+    script = f'mount -t tmpfs none {hidden} && for top in "$1" /etc; do mkdir -p {hidden}$top'
+    script += f' && mount --rbind $top {hidden}$top; done && shift && exec {inside}/bin/java "$@"'
+    top = home.parents[1]
+    command = (*OWN_PID_NAMESPACE, "sh", "-c", script, "sh", top, *arguments)
+
+    def find(process):
+        pid = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().strip()
+        assert str(hidden) in Path(f"/proc/{pid}/maps").read_text()
+        assert not list(hidden.iterdir())
+        return pid
+
+    check_split(attach_to_split(spawn, command, find=find))
+
+
+@pytest.mark.parametrize("version", slow(20, 22, 23, 24))
+def test_versions_between(version):
+    recording = record(*RATE, "--", *java_command(version, "demo.Mixed", "runtime", 1.5))
+    check_runtime(recording)
+    assert any(name.endswith("reflected_[i]") for stack in recording.stacks for name in stack)
+
+
+CALLEES = {
+    "main": {"calls"},
+    "calls": {"first"},
+    "first": {"A.apply", "B.apply", "C.apply"},
+    **{f"{letter}.apply": {"second"} for letter in "ABC"},
+    "second": {"third"},
+    "third": set(),
+}
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-XX:-Inline",
+        "-XX:-Inline -XX:TieredStopAtLevel=3",
+        "-XX:-Inline -XX:CompileCommand=exclude,*::second -XX:CompileCommand=exclude,*::first",
+        *slow("-Xint", "-XX:-Inline -XX:+PreserveFramePointer", "-XX:-Inline -XX:+UseZGC"),
+    ],
+)
+def test_no_caller_is_wrong_in_prologues_stubs_and_adapters(java, flags):
+    recording = record("-F", 4999, "--", *java(*flags.split(), "demo.Mixed", "calls", 0.5))
+    stacks = having(plain(recording.stacks), *list(CALLEES)[2:])
+    assert stacks.total() > 500
+    assert stacks.share("second", "third") > 0
+    for stack in stacks.where(lambda stack: "[truncated]" not in stack):
+        ours = [name for name in stack if name in CALLEES]
+        assert ours[0] == "main"
+        assert all(callee in CALLEES[caller] for caller, callee in zip(ours, ours[1:])), stack
+    assert stacks.whole_share() >= 0.99
+    assert plain(recording.stacks).whole_share() >= 0.97
+
+
+def check_runtime(recording):
+    stacks = plain(recording.stacks)
+    assert stacks.whole_share() >= 0.97
+    whole = stacks.where(lambda stack: "[truncated]" not in stack)
+    for name in ("copy", "fail"):
+        assert whole.through(name).share("main", "runtime", name) > 0.98
+    assert whole.through("reflected").share("runtime", "java.lang.reflect.Method.invoke") > 0.95
+    assert whole.where(lambda stack: "copy" in stack and "arraycopy" in stack[-1])
+
+
+@pytest.mark.parametrize("collector", ["G1", *slow("Serial", "Parallel", "Z")])
+def test_allocation_exceptions_and_reflection(java, collector):
+    command = java(f"-XX:+Use{collector}GC", "-Xmx64m", "demo.Mixed", "runtime", 0.7)
+    check_runtime(record(*RATE, "--", *command))
+
+
+def test_java_calls_c_which_calls_java(java, build):
+    library = build("java/through_c.c", "-shared", "-fPIC")
+    command = java(f"-Dlibrary={library}", "demo.Mixed", "jni", 0.3)
+    stacks = plain(record(*RATE, "--", *command).stacks)
+    into_c = ("main", "jni", "throughC", "Java_demo_Mixed_throughC")
+    assert stacks.through("spin_in_c").share(*into_c, "spin_in_c") > 0.95
+    back = stacks.through("JavaCalls::call_helper", "calledBack", "spin")
+    assert back.total() > 0.95 * stacks.through("spin").total()
+    assert back.share(*into_c, "jni_CallStaticVoidMethod") > 0.95
+
+
+@as_root_and_as_user
+def test_a_deep_stack_is_never_given_the_wrong_caller(user):
+    command = java_command(None, "-Xint", "demo.Mixed", "deep", 0.5)
+    stacks = plain(record("-F", 499, "--", *command, prefix=user).stacks).through("recurse", "spin")
+    assert stacks.total() > 50
+    for stack in having(stacks, "left", "right"):
+        assert stack.count("recurse") == (1501 if "left" in stack else 1502)
+    assert stacks.through("[truncated]").total() + having(stacks, "main").total() == stacks.total()
+
+
+def test_a_class_does_not_get_the_name_of_the_one_it_replaced(java):
+    stacks = plain(record(*RATE, "--", *java("demo.Mixed", "unload", 0.6)).stacks).through("burn")
+    even, odd = stacks.share("even", "Even.run"), stacks.share("odd", "Oddd.run")
+    wrong = stacks.share("even", "Oddd.run") + stacks.share("odd", "Even.run")
+    assert min(even, odd) > 0.1
+    # Until the first replacement is seen, a late sample cannot be told from a later one.
+    assert wrong < 0.02
+
+
+def test_names_of_a_vm_that_ends_at_once(java):
+    stacks = record(*RATE, "--", *java("demo.Mixed", "names", 0.15)).stacks
+    spinning = plain(stacks).through("spin")
+    assert spinning.total() > 100
+    assert spinning.share("lambda$names$0", "größe𝑥", "spin") > 0.9
+    assert not any("0x" in name for stack in spinning for name in stack if "Lambda" in name)
+
+
+def split_with(java, *flags, vm=()):
+    return record(*RATE, *flags, "--", *java(*vm, "demo.Split", 0.3), stdin=subprocess.DEVNULL)
+
+
+INLINE_AT_ONCE = (
+    *("-Xcomp", "-XX:-TieredCompilation"),
+    *("-XX:CompileCommand=compileonly,*::turn", "-XX:CompileCommand=inline,demo.Split::*"),
+)
+
+
+def test_inlined_frames_and_how_far_to_trust_them(java):
+    recording = split_with(java, vm=INLINE_AT_ONCE)
+    turns = recording.stacks.through("demo.Split.turn_[j]")
+    assert turns.share("demo.Split.turn_[j]", "demo.Split.heavy_[i]", "demo.Split.work_[i]") > 0.5
+    assert "-XX:+DebugNonSafepoints" in recording.stderr
+
+    recording = split_with(java, "--no-inline", vm=INLINE_AT_ONCE)
+    assert recording.stacks.through("demo.Split.turn_[j]")
+    assert not having(recording.stacks, "demo.Split.heavy_[i]", "demo.Split.work_[i]")
+    assert "DebugNonSafepoints" not in recording.stderr
+
+
+@pytest.mark.parametrize("vm", [("-Xint",), (*INLINE_AT_ONCE, *EXACT_PLACES)], ids=["int", "c2"])
+def test_lines(java, vm):
+    recording = split_with(java, "--lines", vm=vm)
+    lines = (SOURCES / "Split.java").read_text().splitlines()
+    heavy = recording.stacks.where(lambda stack: "heavy" in stack[-2] and "work" in stack[-1])
+    for name, least in (("turn", 0.99), ("heavy", 0.99), ("work", 0.3)):
+        line = 1 + next(at for at, text in enumerate(lines) if f"{name}'s line" in text)
+        pattern = re.compile(rf"demo\.Split\.{name} \(Split\.java:{line}\)")
+        right = heavy.where(lambda stack: any(map(pattern.match, stack)))
+        assert right.total() > least * heavy.total(), heavy
+    assert "DebugNonSafepoints" not in recording.stderr
+
+
+def test_the_interpreter_is_shown_on_request(java):
+    stacks = plain(split_with(java, "--show-interpreter", vm=["-Xint"]).stacks).through("work")
+    assert stacks.share("call_stub", "main", "Interpreter", "turn", "Interpreter") > 0.95
+
+
+@pytest.mark.parametrize("keeps", "+-")
+def test_the_kernels_chain_is_followed_only_where_the_vm_keeps_frame_pointers(keeps):
+    vm = ("-Xcomp", "-XX:CompileCommand=compileonly,*::recurse", "-XX:-Inline")
+    command = java_command(None, *vm, f"-XX:{keeps}PreserveFramePointer", "demo.Mixed", "deep", 0.2)
+    stacks = plain(record(*RATE, "--call-graph", "fp", "--", *command).stacks)
+    stacks = stacks.through("recurse", "spin")
+    assert stacks.share("[truncated]", "recurse") == 1
+    followed = stacks.where(lambda stack: stack.count("recurse") > 100).total() / stacks.total()
+    assert followed > 0.9 if keeps == "+" else followed == 0
+
+
+@needs_root
+@pytest.mark.parametrize("event", ["offcpu", "wall"])
+def test_waiting_threads(java, spawn, event):
+    process = start_ready(spawn, *java("demo.Mixed", "sleep", 600))
+    assert process.stdout.readline() == b"asleep\n"
+    stacks = plain(record("-e", event, "-p", process.pid, "-d", 0.5).stacks)
+    assert stacks.through("main", "sleep", "nap", "java.lang.Thread.sleep").total() > 300_000
+    parked = stacks.through("waitForever", "java.util.concurrent.locks.LockSupport.park")
+    assert parked.total() > 400_000
+    assert parked.whole_share() == 1
+
+
+@pytest.mark.parametrize("version", slow(21, 25))
+def test_virtual_threads_say_where_their_callers_are(version):
+    recording = record(*RATE, "--", *java_command(version, "demo.Virtual", 2))
+    assert plain(recording.stacks).through("spin").share("demo.Virtual.task", "spin") > 0.95
+    assert "virtual threads" in recording.stderr
+
+
+@pytest.mark.slow
+def test_an_older_vm_falls_back_and_says_so():
+    home, folder = home_of(11), public_folder()
+    sources = (SOURCES / "Split.java", SOURCES / "Budget.java")
+    subprocess.run([home / "bin" / "javac", "-d", folder, *sources], check=True)
+    command = (home / "bin" / "java", "-cp", folder, "demo.Split", 0.3)
+    recording = record(*RATE, "--", *command, stdin=subprocess.DEVNULL)
+    assert "is not HotSpot 17 to 25" in recording.stderr
+    assert recording.stacks.through("JavaMain")
+
+
+@pytest.mark.parametrize("tables", ["NO_TABLES", "ENDLESS_TABLES"])
+def test_a_library_that_only_looks_like_hotspot(build, tables):
+    library = public_folder() / "libjvm.so"
+    shutil.copy(build("java/false_jvm.c", "-shared", "-fPIC", f"-D{tables}"), library)
+    recording = record(*RATE, "--", "env", f"LD_PRELOAD={library}", "true")
+    assert "is not HotSpot 17 to 25" in recording.stderr
+    assert recording.stacks.through("[unknown]_[j]")
+
+
+def test_damaged_memory_is_no_crash(java, build, spawn):
+    process = start_ready(spawn, *java("demo.Mixed", "unload", 600))
+    environment = {
+        **os.environ,
+        "LD_PRELOAD": str(build("java/garble_reads.c", "-shared", "-fPIC")),
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+    }
+    recording = record("-F", 4999, "--lines", "-p", process.pid, "-d", 1, env=environment)
+    assert recording.stacks.through("[truncated]")
+    assert any("demo.Mixed" in name for stack in recording.stacks for name in stack)
+
+
+@pytest.mark.slow
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("version", [None, 21, 25])
+def test_javac_on_a_large_tree(version):
+    """The JDK's own XML module: 550,000 lines."""
+    folder = public_folder()
+    with zipfile.ZipFile(home_of(version or 17) / "lib" / "src.zip") as archive:
+        names = [name for name in archive.namelist() if re.match(r"java\.xml/.+/.+\.java$", name)]
+        archive.extractall(folder, names)
+    flags = ("-nowarn", "-proc:none", "-d", "out", "--patch-module", "java.xml=java.xml")
+    recording = record("--", home_of(version) / "bin" / "javac", *flags, *names, cwd=folder)
+    in_javac = recording.stacks.where(lambda stack: any("com.sun.tools" in name for name in stack))
+    print(f"{recording.stacks.whole_share():.2%} whole; in Java {in_javac.whole_share():.2%}")
+    assert in_javac.total() > 200
+    assert min(in_javac.whole_share(), recording.stacks.whole_share()) >= 0.95
