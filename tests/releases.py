@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -82,9 +83,11 @@ def guest_files(machine):
         ("bare", "shapes.c", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"),
     ):
         output_of(*compiler, *flags, WORKLOADS / source, "-o", root / "bin" / name)
-    if shutil.which("go"):
-        go = {**os.environ, "GOARCH": DEBIAN_NAMES[machine], "CGO_ENABLED": "0"}
-        output_of("go", "build", "-o", root / "bin/words", WORKLOADS / "words.go", env=go)
+    go = unpacked("trixie", platform.machine(), "golang-1.24-go") / "usr/lib/go-1.24"
+    settings = (f"GOROOT={go}", f"GOARCH={DEBIAN_NAMES[machine]}", "CGO_ENABLED=0")
+    output_of(
+        "env", *settings, go / "bin/go", "build", "-o", root / "bin/words", WORKLOADS / "words.go"
+    )
     return root
 
 
@@ -111,6 +114,8 @@ def run_under_qemu(machine, suite, kernel_package, cases):
     output_of("sh", "-c", 'find . | cpio --quiet -o -H newc -R 0:0 >"$0"', archive, cwd=root)
     console = output_of(
         *("nice", *QEMU[machine], "-m", 1024, "-nodefaults", "-nic", "none", "-no-reboot"),
+        # Time goes by the instructions run, so that a busy host costs the guest no samples.
+        *("-icount", "shift=2,sleep=off"),
         *("-display", "none", "-serial", "stdio", "-kernel", kernel, "-initrd", archive),
         *("-append", f"console={CONSOLES[machine]} loglevel=1 panic=-1"),
         stdin=subprocess.DEVNULL,

@@ -29,13 +29,14 @@ bool arch_rule_from_code(const uint8_t code[CODE_WINDOW], bool is_exact, struct 
     return true;
 }
 
-/* The return address is at the bottom of the frame, and the frame pointer below it. */
-struct rule arch_go_rule(uint32_t stack_size) {
+/* The return address is at the bottom of the frame, and the frame pointer below it. Before an
+ * injected call, the link register is pushed. */
+struct rule arch_go_rule(uint32_t stack_size, bool is_injected) {
     struct rule rule = frameless_rule();
     rule.is_go = true;
-    rule.cfa_offset = (int32_t)stack_size;
-    rule.return_offset = -rule.cfa_offset;
-    if (stack_size && stack_size / WORD < INT16_MAX)
+    rule.cfa_offset = (int32_t)stack_size + (is_injected ? 2 * WORD : 0);
+    rule.return_offset = stack_size ? -rule.cfa_offset : 0;
+    if (stack_size && rule.cfa_offset / WORD < INT16_MAX)
         rule.saved[0] = (int16_t)(rule.return_offset / WORD - 1);
     return rule;
 }

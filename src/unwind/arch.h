@@ -60,7 +60,7 @@ struct binary;
 /* For other code without CFI: follows it from the pc to a return, where that can be done. */
 bool arch_rule_from_flow(const struct binary *binary, uint64_t pc, bool is_exact,
                          struct rule *rule);
-struct rule arch_go_rule(uint32_t stack_size);
+struct rule arch_go_rule(uint32_t stack_size, bool is_injected);
 
 /* Where the instruction that ends at `address` leads, if it is a direct call; else 0. */
 uint64_t arch_call_target(const uint8_t before[CALL_SIZE], uint64_t address);

@@ -46,6 +46,19 @@ static void push_callers(struct walk *walk, const struct call_chain *chain, uint
     }
 }
 
+/* On aarch64, Go keeps each frame pointer just below its frame's sp, so a dump lacks the first. */
+static bool step_over_go_record(const struct walk *walk, uint64_t sp, uint64_t *fp) {
+    if (FRAME_RECORD_GIVES_SP || *fp + sizeof(*fp) != sp)
+        return false;
+    VECTOR_EACH(step, &walk->stack->steps) {
+        if (step->sp > sp) {
+            *fp = step->sp - sizeof(*fp);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The entry that the kernel read through the walk's frame pointer, or 0. */
 static uint32_t place_in_chain(const struct walk *walk, const struct sample *sample) {
     struct walk replay = {0};
@@ -58,7 +71,8 @@ static uint32_t place_in_chain(const struct walk *walk, const struct sample *sam
         /* At a uprobe, the kernel adds an entry of its own for the function's caller. */
         bool is_extra = walk_read(&replay, fp + sizeof(fp), &pc) &&
                         arch_code_address(pc) != arch_code_address(sample->user.addresses[at]);
-        if (!is_extra && !walk_read(&replay, fp, &fp))
+        if (!is_extra && !walk_read(&replay, fp, &fp) &&
+            !step_over_go_record(walk, walk_sp(&replay), &fp))
             break;
     }
     return 0;

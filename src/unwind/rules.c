@@ -148,7 +148,10 @@ static struct rule go_rule(const struct go_frame *frame) {
                                             strcmp(frame->name, "runtime.morestack") == 0);
     if (frame->is_root || starts_scheduler)
         return (struct rule){.kind = RULE_ROOT};
-    struct rule rule = arch_go_rule(frame->stack_size);
+    /* A signal handler makes up the calls of these. */
+    bool is_injected = frame->name && (strcmp(frame->name, "runtime.asyncPreempt") == 0 ||
+                                       strcmp(frame->name, "runtime.sigpanic") == 0);
+    struct rule rule = arch_go_rule(frame->stack_size, is_injected);
     if (frame->switches_stack)
         rule.kind = RULE_OTHER_STACK;
     return rule;

@@ -62,7 +62,7 @@ bool arch_rule_from_flow(const struct binary *binary, uint64_t pc, bool is_exact
     return false;
 }
 
-struct rule arch_go_rule(uint32_t stack_size) {
+struct rule arch_go_rule(uint32_t stack_size, bool is_injected) {
     struct rule rule = above_sp(stack_size);
     rule.is_go = true;
     rule.saved[0] = stack_size ? -2 : 0;

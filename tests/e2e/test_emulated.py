@@ -1,7 +1,6 @@
 """The static binaries on Debian's own kernels, under QEMU."""
 
 import pytest
-from harness import needs
 from releases import needs_debian, run_under_qemu
 
 pytestmark = [pytest.mark.slow, needs_debian]
@@ -104,7 +103,6 @@ def test_deep_recursion_is_whole(guest):
     assert {stack.count("recurse") for stack in whole} == {3000}
 
 
-@needs("go")
 def test_go(guest):
     stacks = guest["go"].stacks
     assert stacks.share("main.countWords") > 0.4
