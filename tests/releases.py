@@ -24,6 +24,7 @@ QEMU = {
     # The architected algorithm of pointer authentication is very slow to emulate.
     "aarch64": ("qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off"),
 }
+GUEST_PACKAGES = ["busybox-static", "python3-minimal"]
 CONSOLES = {"x86_64": "ttyS0", "aarch64": "ttyAMA0"}
 
 
@@ -57,22 +58,19 @@ def unpacked(suite, machine, *packages):
 
 @functools.cache
 def guest_files(machine):
-    """A root with a shell, the C library, scorch, and workloads without frame pointers."""
+    """A root with a shell, Python, scorch, and workloads without frame pointers."""
     root = Path(_scratch().name) / f"root-{machine}"
-    for folder in ("bin", "dev", "etc", "lib", "lib64", "proc", "sys", "tmp"):
-        (root / folder).mkdir(parents=True)
+    unused = shutil.ignore_patterns("share", "gconv")
+    packages = unpacked("bookworm", machine, *GUEST_PACKAGES)
+    shutil.copytree(packages, root, symlinks=True, ignore=unused)
+    for folder in ("dev", "proc", "sys", "tmp"):
+        (root / folder).mkdir(exist_ok=True)
     (root / "tmp").chmod(0o1777)
     (root / "etc/passwd").write_text("user:x:1000:1000::/tmp:/bin/sh\n")
     shutil.copy(static_scorch(machine), root / "bin")
-    shutil.copy(unpacked("bookworm", machine, "busybox-static") / "bin/busybox", root / "bin")
+
     sysroot = Path(output_of(ROOT / "tools/packaging/sysroot", machine).strip())
     triplet = f"{machine}-linux-gnu"
-    libraries = next(sysroot.glob(f"**/lib/{triplet}/libc.so.6")).parent
-    shutil.copy(libraries / "libc.so.6", root / "lib")
-    shutil.copy(
-        next(libraries.glob("ld-linux*")), root / ("lib64" if machine == "x86_64" else "lib")
-    )
-
     compiler = [f"{triplet}-gcc", f"--sysroot={sysroot}", f"-B{sysroot}/usr/lib/{triplet}"]
     compiler += ["-O2", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE"]
     compiler += ["-mbranch-protection=standard"] if machine == "aarch64" else []
@@ -92,7 +90,12 @@ def guest_files(machine):
 
 
 def guest_script(cases):
-    lines = ["#!/bin/busybox sh", "/bin/busybox --install -s /bin", "export PATH=/bin", "cd /tmp"]
+    lines = [
+        "#!/bin/busybox sh",
+        "/bin/busybox --install -s /bin",
+        "export PATH=/bin:/usr/bin",
+        "cd /tmp",
+    ]
     lines += [f"mount -t {kind} none /{at}" for kind, at in (("proc", "proc"), ("sysfs", "sys"))]
     lines += ["mount -t devtmpfs none /dev"]
     for name, command in cases.items():

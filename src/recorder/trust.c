@@ -80,6 +80,9 @@ static struct diagnosis diagnose_cut(const struct tally *tally, size_t home, enu
             : geteuid()                         ? "run scorch with sudo, which copies up to 1 MiB"
             : !sample_program_can_copy_stacks() ? "Linux 5.15 with BTF lets scorch copy up to 1 MiB"
                                                 : "a lower -F may help, up to a depth of 1 MiB"};
+    if (end == END_OTHER_STACK)
+        return (struct diagnosis){"ran on Go's system stack, with no link back to the goroutine",
+                                  "nothing can bring those callers back"};
     if (end == END_UNMAPPED)
         return (struct diagnosis){"leads to a return address in no known code",
                                   "a coroutine's stack ends so; otherwise its CFI is at fault"};

@@ -204,6 +204,8 @@ static enum stack_end run(struct walk *walk) {
                                !walk->registers.value[REGISTER_RESULT];
             if (rule->kind == RULE_ROOT || is_new_task)
                 return END_ROOT;
+            if (rule->kind == RULE_OTHER_STACK)
+                return END_OTHER_STACK;
             bool leaves_it = walk->prefers_chain && !walk->is_exact && rule->kind != RULE_SIGNAL &&
                              rule_keeps_frame_pointer(rule);
             stepped = !leaves_it && step_native(walk, mapping, rule);

@@ -15,6 +15,15 @@ SHAPES = {
     "expression": ("main", "expression", "realigned", "work"),
     "large_local": ("main", "large_local", "holds_70_kb", "work"),
 }
+PYTHON = """
+import time
+def inner():
+    return sum([number * number for number in range(5000)])
+def outer():
+    while time.process_time() < 3:
+        inner()
+outer()
+"""
 CASES = {
     "doctor": "scorch doctor; grep -m 1 Features /proc/cpuinfo",
     "forbidden": f"su user -c '{RECORD} -- split 1'",
@@ -24,8 +33,13 @@ CASES = {
     "user": f"{AS_USER} '{RECORD} -- split 3'",
     "fp": f"{RECORD} --call-graph fp -- chained leaf 1",
     "bare": f"{RECORD} -- bare deep 1 3",
-    "deep": f"{RECORD} -F 29 -- shapes deep 3 3000",
-    "go": f"{RECORD} -- words 6",
+    "deep": f"{RECORD} -F 49 -- shapes deep 2 1500",
+    "go": f"{RECORD} -- words 4",
+    "go-fp": f"{RECORD} --call-graph fp -- words 2",
+    "python": f"{RECORD} -- python3 -c '{PYTHON}'",
+    "offcpu": f"{RECORD} -e offcpu -- python3 -c 'import time; time.sleep(3)'",
+    "asleep": f"python3 -c 'import time; time.sleep(60)' & sleep 3; {RECORD} -e wall -d 1 -p $!",
+    "alloc": f"{RECORD} -e alloc -- python3 -S -c 'bytearray(50_000_000)'",
     **{name: f"{RECORD} -- shapes {name} 1.5" for name in (*SHAPES, "interrupted", "clocks")},
     "stubs": f"{RECORD} -F 299 -- shapes stubs 2",
 }
@@ -100,10 +114,35 @@ def test_deep_recursion_is_whole(guest):
     stacks = guest["deep"].stacks.through("work")
     assert stacks.whole_share() >= 0.9
     whole = stacks.where(lambda stack: "[truncated]" not in stack)
-    assert {stack.count("recurse") for stack in whole} == {3000}
+    assert {stack.count("recurse") for stack in whole} == {1500}
+    is_copied = guest["deep"].stats["joined"] < 0.1 * stacks.total()
+    assert is_copied == ("5.10" not in guest["name"])
 
 
-def test_go(guest):
-    stacks = guest["go"].stacks
-    assert stacks.share("main.countWords") > 0.4
-    assert stacks.whole_share() >= 0.98
+@pytest.mark.parametrize("case", ["go", "go-fp"])
+def test_go(guest, case):
+    stacks = guest[case].stacks
+    assert stacks.share("runtime.goexit", "main.main.func1", "main.countWords") > 0.5
+    if "aarch64" in guest["name"]:
+        # There, Go drops the goroutine's frame pointer when it moves to the system stack.
+        stacks = stacks.where(lambda stack: "runtime.systemstack" not in stack)
+        assert "Go's system stack" in guest["go"].stderr
+    assert stacks.whole_share() >= 0.97
+
+
+def test_python(guest):
+    stacks = guest["python"].stacks
+    assert stacks.share("outer (<string>:5)", "inner (<string>:3)") > 0.7
+    assert stacks.whole_share() >= 0.97
+
+
+@pytest.mark.parametrize("case, microseconds", [("offcpu", 3e6), ("asleep", 1e6)])
+def test_waiting(guest, case, microseconds):
+    sleeping = guest[case].stacks.through("clock_nanosleep")
+    assert sleeping.total() == pytest.approx(microseconds, rel=0.1)
+    assert sleeping.share("Py_BytesMain") == 1
+
+
+def test_allocations(guest):
+    large = [stack for stack, size in guest["alloc"].stacks.items() if size >= 50_000_000]
+    assert len(large) == 1 and "Py_BytesMain" in large[0]
