@@ -78,14 +78,13 @@ bool probed_match(struct matcher *matcher, const struct sample *sample, struct l
         /* A truncated stack lacks the outer loops, and may have only part of its outermost. */
         if (!has_begun && unmatched > 1 && !loops[unmatched - 1].cfa)
             loops[--unmatched].has_gap = true;
-        struct loop *loop = unmatched ? &loops[unmatched - 1] : NULL;
-        bool is_its_own = loop && runs(matcher, loop, &frames[top], first);
+        bool is_its_own = unmatched && runs(matcher, &loops[unmatched - 1], &frames[top], first);
         if (!is_its_own && has_begun)
             return false;
         if (!is_its_own)
             continue;
         has_begun = true;
-        unmatched--;
+        struct loop *loop = &loops[--unmatched];
         loop->first_call = matcher->calls.count;
         if (!push_frames(matcher, &frames[top], first + !first->is_marker))
             return false;
