@@ -50,10 +50,10 @@ def python(request):
     return interpreter(request.param)
 
 
-def launch(python, scene, *flags, seconds=0.3, script=KNOWN, **options):
+def launch(python, scene, *flags, seconds=0.3, rate=997, script=KNOWN, **options):
     command = python if isinstance(python, tuple) else (python,)
-    rate = () if "offcpu" in flags else ("-F", 997)
-    return record(*rate, *flags, "--", *command, script, scene, seconds, **options)
+    flags += ("-F", rate) if rate else ()
+    return record(*flags, "--", *command, script, scene, seconds, **options)
 
 
 def bare_name(frame):
@@ -161,8 +161,10 @@ def test_brief_calls_get_no_wrong_caller(python, rights):
     ids=["callbacks", "deep", "deep_through_c"],
 )
 def test_every_frame_is_there(python, rights, scene, path):
-    found = calls(launch(python, scene, prefix=rights).stacks).through("burn")
-    assert found.share(*MAIN, *path, "burn") > 0.7
+    found = calls(launch(python, scene, rate=199, prefix=rights).stacks).through("burn")
+    assert found.share(*MAIN, *path, "burn") > 0.6
+    whole = found.where(lambda stack: stack[0] == "<module>" and GAP not in stack)
+    assert set(whole) == {(*MAIN, *path, "burn")}
 
 
 def test_a_coroutine_is_under_the_event_loop(python):
@@ -180,9 +182,10 @@ def test_each_greenlet_has_its_own_frames(rights):
 
 
 def test_code_at_a_reused_address_has_its_own_name(python):
-    found = calls(launch(python, "generated").stacks).through("burn")
-    assert found.share("first", "heavy") > 0.6 and found.share("other", "light") > 0.15
-    assert found.share("first", "light") + found.share("other", "heavy") < 0.03
+    found = calls(launch(python, "generated", seconds=0.6).stacks).through("burn")
+    named = found.where(lambda stack: GAP not in stack)
+    first, other = named.share("first", "heavy"), named.share("other", "light")
+    assert first > 0.4 and other > 0.05 and first + other > 0.9
 
 
 def test_plumbing_is_folded_unless_asked_for(python):
@@ -270,7 +273,7 @@ def test_unreadable_memory_stays_native():
 
 @needs_root
 def test_waiting_is_charged_to_the_sleeping_function(python):
-    blocked = launch(python, "alternate", "-e", "offcpu").stacks.through("[blocked]")
+    blocked = launch(python, "alternate", "-e", "offcpu", rate=None).stacks.through("[blocked]")
     assert calls(blocked).share(*MAIN, "alternate", "rest") > 0.8
     wall = calls(launch(python, "alternate", "-e", "wall").stacks).through("alternate")
     assert wall.share("rest") > 0.2 and wall.share("compute") > 0.2

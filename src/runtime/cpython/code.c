@@ -8,6 +8,7 @@
 #define LINE_TABLE_LIMIT (UINT64_C(1) << 20)
 #define NAME_LIMIT 2048
 #define SEARCH_LIMIT 8192
+#define PROMPT MILLISECOND
 #define CODE_LIMIT 16384
 #define INSTRUCTION_LIMIT 65536
 
@@ -86,8 +87,10 @@ static bool read_texts(struct code_store *store, struct code *code) {
         !append_string(store, code->header.file, &file))
         return false;
     buffer_printf(&label, " (%s:%u)", buffer_text(&file), code->header.first_line);
-    if (!code->label || strcmp(code->label, label.items) != 0)
+    if (!code->label || strcmp(code->label, label.items) != 0) {
         code->first_read_at = store->now;
+        code->has_replaced_another = code->label != NULL;
+    }
     free(code->label);
     free(code->file);
     code->label = TAKE(label.items);
@@ -116,6 +119,10 @@ struct code *code_at(struct code_store *store, uint64_t address) {
         code->header = header;
         code->is_valid = read_texts(store, code);
     }
+    /* Where code comes and goes, what is there now need not be what was sampled. */
+    if (code->has_replaced_another && store->now - code->first_read_at < SECOND &&
+        store->delay > PROMPT)
+        code->is_valid = false;
     return code->is_valid ? code : NULL;
 }
 
@@ -186,9 +193,10 @@ void codes_free(struct code_store *store) {
     intmap_free(&store->by_instruction);
 }
 
-void codes_begin(struct code_store *store, uint64_t now) {
+void codes_begin(struct code_store *store, uint64_t now, uint64_t sampled_at) {
     if (store->by_address.count > CODE_LIMIT || store->by_instruction.count > INSTRUCTION_LIMIT)
         codes_free(store);
     store->round++;
     store->now = now;
+    store->delay = now - MIN(now, sampled_at);
 }

@@ -23,19 +23,20 @@ struct code {
     buffer line_table;
     uint64_t checked_in, first_read_at, reread_at;
     bool is_valid;
+    bool has_replaced_another;
 };
 
 struct code_store {
     const struct python_layout *layout;
     struct snapshot *memory;
     uint64_t code_type;
-    uint64_t round, now;
+    uint64_t round, now, delay;
     struct intmap by_address;
     struct intmap by_instruction;
 };
 
 /* Starts a sample. Codes stay valid until the next. */
-void codes_begin(struct code_store *store, uint64_t now);
+void codes_begin(struct code_store *store, uint64_t now, uint64_t sampled_at);
 void codes_free(struct code_store *store);
 
 /* Each is NULL if there is no such code object. */

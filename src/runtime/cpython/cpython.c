@@ -63,6 +63,9 @@ static void finish(void *state, const struct runtime_sample *sample, struct walk
     };
     if (!splice.loop_count)
         return;
+    const struct step *leaf = &walk->stack->steps.items[first];
+    splice.is_in_trampoline =
+        leaf->kind == STEP_JIT && loops_is_trampoline(&python->finder, walk, leaf->address);
     matcher_run(&python->matcher, sample, python->finder.loops.items, splice.loop_count);
     enum splice_result result = splicer_run(&python->splicer, &splice);
     host->python.samples++;

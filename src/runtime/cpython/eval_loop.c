@@ -49,20 +49,26 @@ static bool leave_trampoline(struct walk *walk) {
     return HOST_MACHINE == EM_X86_64 && walk_step_by_rule(walk, &rule);
 }
 
+bool loops_is_trampoline(const struct loop_finder *finder, const struct walk *walk,
+                         uint64_t address) {
+    const struct mapping *mapping = address_space_find(walk->mappings, address);
+    return mapping && intmap_get(&finder->trampoline_mappings, mapping->start);
+}
+
 enum walk_outcome loops_step_trampoline(struct loop_finder *finder, struct walk *walk) {
     struct stack *stack = walk->stack;
     uint64_t address = walk->registers.pc - !walk->is_exact;
     const struct mapping *mapping = address_space_find(walk->mappings, address);
     bool has_called_loop =
         !walk->is_exact && stack->steps.count && is_loop(finder, vector_last(&stack->steps));
-    if (!has_called_loop && !(walk->is_exact && mapping->start == finder->trampolines))
+    if (!has_called_loop && !(walk->is_exact && loops_is_trampoline(finder, walk, address)))
         return WALK_DECLINED;
     struct walk caller = *walk;
     const struct mapping *home =
         leave_trampoline(&caller) ? address_space_find(walk->mappings, caller.registers.pc) : NULL;
     if (!home || !home->image || home->image->id != finder->image_id)
         return WALK_DECLINED;
-    finder->trampolines = mapping->start;
+    intmap_put(&finder->trampoline_mappings, mapping->start, INTMAP_PRESENT);
     walk_push(walk, mapping, address, walk_sp(walk));
     *walk = caller;
     return WALK_STEPPED;
@@ -153,6 +159,7 @@ void loops_find(struct loop_finder *finder, const struct runtime_sample *sample,
 
 void loops_free(struct loop_finder *finder) {
     intmap_free(&finder->is_loop_by_function);
+    intmap_free(&finder->trampoline_mappings);
     vector_free(&finder->joined_stack);
     vector_free(&finder->loops);
 }

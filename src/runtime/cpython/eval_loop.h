@@ -34,7 +34,7 @@ struct loop {
 struct loop_finder {
     const struct python_binary *python;
     uint32_t image_id;
-    uint64_t trampolines; /* the start of the mapping where the last one was */
+    struct intmap trampoline_mappings; /* by their start */
     struct intmap is_loop_by_function;
     buffer joined_stack;
     VECTOR(struct loop) loops; /* innermost first */
@@ -45,6 +45,8 @@ void loops_find(struct loop_finder *finder, const struct runtime_sample *sample,
                 const struct walk *walk, size_t first);
 /* With -X perf, each loop is called through a few generated instructions that have no CFI. */
 enum walk_outcome loops_step_trampoline(struct loop_finder *finder, struct walk *walk);
+bool loops_is_trampoline(const struct loop_finder *finder, const struct walk *walk,
+                         uint64_t address);
 void loops_free(struct loop_finder *finder);
 
 static inline bool loop_holds(const struct loop *loop, uint64_t address) {

@@ -332,7 +332,7 @@ void matcher_run(struct matcher *matcher, const struct runtime_sample *sample, s
     matcher->time = event->time;
     matcher->is_late = now > event->time + LATE;
     snapshot_renew(&matcher->memory, event->pid, event->tid);
-    codes_begin(&matcher->codes, now);
+    codes_begin(&matcher->codes, now, event->time);
     if (probed_match(matcher, &event->sample, loops, loop_count))
         return;
     matcher->calls.count = 0;

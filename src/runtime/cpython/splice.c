@@ -68,15 +68,48 @@ static void push_trampoline(struct splicer *splicer, const struct splice *splice
     push_call(splicer, splice, call);
 }
 
+/* CPython holds its jitdump back until it exits, but a trampoline always leads to one function. */
+static uint64_t unnamed_trampoline(const struct splice *splice, const struct loop *loop) {
+    const struct step *step = &splice->stack->steps.items[loop->step];
+    return loop->has_trampoline && step[1].kind == STEP_JIT ? step[1].address : 0;
+}
+
+static const char *learnt_label(const struct splicer *splicer, const struct splice *splice,
+                                const struct loop *loop) {
+    uint64_t trampoline = unnamed_trampoline(splice, loop);
+    return trampoline && !loop->call_count ? intmap_get(&splicer->labels, trampoline) : NULL;
+}
+
+static void push_loop(struct splicer *splicer, const struct splice *splice,
+                      const struct loop *loop) {
+    const struct python_call *call =
+        loop->call_count ? &splice->matcher->calls.items[loop->first_call] : NULL;
+    const char *name = trampoline_name(splice->stack, loop->step + 1);
+    const char *learnt = learnt_label(splicer, splice, loop);
+    if (name)
+        push_trampoline(splicer, splice, name, call);
+    else if (learnt)
+        push_label(splicer, splice, learnt, NULL, 0);
+    else
+        push_calls(splicer, splice, loop);
+    uint64_t trampoline = unnamed_trampoline(splice, loop);
+    if (!trampoline || !call || splicer->labels.count >= LABEL_LIMIT)
+        return;
+    const char *known = intmap_get(&splicer->labels, trampoline);
+    if (!known || strcmp(known, call->code->label) != 0)
+        free(intmap_put(&splicer->labels, trampoline, xstrdup(call->code->label)));
+}
+
 static bool is_plumbing(const struct splicer *splicer, const struct step *step) {
     return step->kind == STEP_NATIVE && step->image->id == splicer->image_id;
 }
 
-static enum splice_result judge(const struct splice *splice) {
+static enum splice_result judge(const struct splicer *splicer, const struct splice *splice) {
     size_t gaps = 0, found = 0;
     for (const struct loop *loop = splice->loops; loop < splice->loops + splice->loop_count;
          loop++) {
-        bool is_named = trampoline_name(splice->stack, loop->step + 1);
+        bool is_named =
+            trampoline_name(splice->stack, loop->step + 1) || learnt_label(splicer, splice, loop);
         gaps += loop->has_gap && !is_named;
         found += loop->call_count || is_named;
     }
@@ -84,24 +117,18 @@ static enum splice_result judge(const struct splice *splice) {
 }
 
 enum splice_result splicer_run(struct splicer *splicer, const struct splice *splice) {
-    enum splice_result result = judge(splice);
+    enum splice_result result = judge(splicer, splice);
     if (result == SPLICED_NOTHING)
         return result;
     struct stack *stack = splice->stack;
     const struct loop *loop = splice->loops, *end = loop + splice->loop_count;
     bool folds = !splice->options->shows_interpreter;
     splicer->steps.count = 0;
-    for (size_t at = splice->first; at < stack->steps.count; at++) {
+    for (size_t at = splice->first + splice->is_in_trampoline; at < stack->steps.count; at++) {
         struct step step = stack->steps.items[at];
         const char *name = trampoline_name(stack, at);
         if (loop < end && loop->step == at) {
-            name = trampoline_name(stack, at + 1);
-            const struct python_call *calls = splice->matcher->calls.items;
-            if (name)
-                push_trampoline(splicer, splice, name,
-                                loop->call_count ? &calls[loop->first_call] : NULL);
-            else
-                push_calls(splicer, splice, loop);
+            push_loop(splicer, splice, loop);
             if (!folds)
                 vector_push(&splicer->steps, step);
             at += loop++->has_trampoline;

@@ -7,7 +7,7 @@
 
 struct splicer {
     uint32_t image_id; /* the interpreter's */
-    /* Labels by the hash of a trampoline's name, which lacks the line. */
+    /* Labels by a trampoline's address, or by the hash of its name, which lacks the line. */
     struct intmap labels;
     VECTOR(struct step) steps;
 };
@@ -18,7 +18,8 @@ struct splice {
     struct matcher *matcher;
     const struct loop *loops; /* innermost first */
     size_t loop_count;
-    size_t first; /* of the user's steps */
+    size_t first;          /* of the user's steps */
+    bool is_in_trampoline; /* that step is one, with no name yet: it counts as its caller */
 };
 
 enum splice_result { SPLICED_ALL, SPLICED_PART, SPLICED_NOTHING };
