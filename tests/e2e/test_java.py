@@ -220,6 +220,14 @@ def test_names_of_a_vm_that_ends_at_once(java):
     assert not any("0x" in name for stack in spinning for name in stack if "Lambda" in name)
 
 
+def test_a_vm_is_not_judged_while_it_is_being_loaded():
+    """This flag ends it before it has generated any code."""
+    script = 'for run in 1 2 3 4 5 6; do "$0" -Xinternalversion; done'
+    recording = record("-F", 9999, "--", "sh", "-c", script, home_of(None) / "bin" / "java")
+    assert recording.stacks.through("LoadJavaVM")
+    assert "the JVM of" not in recording.stderr
+
+
 def split_with(java, *flags, vm=()):
     return record(*RATE, *flags, "--", *java(*vm, "demo.Split", 0.3), stdin=subprocess.DEVNULL)
 
@@ -310,14 +318,24 @@ def test_a_library_that_only_looks_like_hotspot(build, tables):
     assert recording.stacks.through("[unknown]_[j]")
 
 
-def test_damaged_memory_is_no_crash(java, build, spawn):
-    process = start_ready(spawn, *java("demo.Mixed", "unload", 600))
-    environment = {
+def with_bad_reads(build, *flags):
+    return {
         **os.environ,
-        "LD_PRELOAD": str(build("java/garble_reads.c", "-shared", "-fPIC")),
+        "LD_PRELOAD": str(build("java/garble_reads.c", "-shared", "-fPIC", *flags)),
         "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
     }
-    recording = record("-F", 4999, "--lines", "-p", process.pid, "-d", 1, env=environment)
+
+
+def test_forbidden_memory_leaves_native_frames_and_says_so(build):
+    command = java_command(None, "demo.Mixed", "names", 0.1)
+    recording = record(*RATE, "--", *command, env=with_bad_reads(build, "-DFORBIDS"))
+    assert "does not let us read its memory" in recording.stderr
+    assert recording.stacks.through("JavaMain")
+
+
+def test_damaged_memory_is_no_crash(java, build, spawn):
+    process = start_ready(spawn, *java("demo.Mixed", "unload", 600))
+    recording = record("-F", 4999, "--lines", "-p", process.pid, "-d", 1, env=with_bad_reads(build))
     assert recording.stacks.through("[truncated]")
     assert any("demo.Mixed" in name for stack in recording.stacks for name in stack)
 

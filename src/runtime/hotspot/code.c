@@ -268,29 +268,41 @@ struct code *code_cache_find(struct code_cache *cache, struct jvm *jvm, uint64_t
     return code;
 }
 
-/* The VM does not describe this list, and a stripped libjvm does not say where it is. */
-static void read_stub_names(struct code_cache *cache, const struct jvm *jvm) {
+/* The VM does not describe this list, and a stripped libjvm does not say where it is. It grows at
+ * its head while the VM starts. */
+static void refresh_stub_names(struct code_cache *cache, const struct jvm *jvm) {
+    if (!cache->has_sought_stub_list)
+        cache->stub_list = jvm_symbol(jvm, "_ZN12StubCodeDesc5_listE");
+    cache->has_sought_stub_list = true;
     struct {
         uint64_t next, group, name, start, end;
-    } stub = {.next = jvm_pointer(jvm, jvm_symbol(jvm, "_ZN12StubCodeDesc5_listE"))};
+    } stub = {.next = jvm_pointer(jvm, cache->stub_list)};
+    if (!stub.next || stub.next == cache->newest_stub)
+        return;
+    cache->newest_stub = stub.next;
+    cache->stub_names.count = 0;
     while (cache->stub_names.count < STUB_LIMIT && jvm_read(jvm, stub.next, &stub, sizeof(stub)))
         vector_push(&cache->stub_names,
                     (struct stub_name){stub.start, stub.end, jvm_text(jvm, stub.name)});
-    cache->has_stub_names = true;
+}
+
+static const char *known_stub_name(const struct code_cache *cache, const struct code *code,
+                                   uint64_t address) {
+    VECTOR_EACH(stub, &cache->stub_names) {
+        if (code->start <= stub->start && stub->start <= address && address < stub->end &&
+            stub->end <= code->end && *stub->name.text)
+            return stub->name.text;
+    }
+    return NULL;
 }
 
 const char *code_cache_stub_name(struct code_cache *cache, const struct jvm *jvm,
                                  const struct code *code, uint64_t address) {
     if (!strstr(code->name.text, "StubRoutines"))
         return code->name.text;
-    if (!cache->has_stub_names)
-        read_stub_names(cache, jvm);
-    VECTOR_EACH(stub, &cache->stub_names) {
-        if (code->start <= stub->start && stub->start <= address && address < stub->end &&
-            stub->end <= code->end && *stub->name.text)
-            return stub->name.text;
-    }
-    return code->name.text;
+    if (!known_stub_name(cache, code, address))
+        refresh_stub_names(cache, jvm);
+    return known_stub_name(cache, code, address) ?: code->name.text;
 }
 
 static void forget_code(struct code_cache *cache) {

@@ -61,7 +61,8 @@ struct code_cache {
     size_t bytes;
     struct methods methods;
     VECTOR(struct stub_name) stub_names;
-    bool has_stub_names;
+    uint64_t stub_list, newest_stub;
+    bool has_sought_stub_list;
 };
 
 /* Whether the address is in the VM's room for code. */

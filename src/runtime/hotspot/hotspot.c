@@ -8,7 +8,7 @@
  * short recording only. */
 #define PROMPT_AT_FIRST (10 * SECOND)
 #define INLINING_LIMIT 256
-#define UNKNOWN_METHOD "[unknown Java method]"
+#define UNKNOWN_METHOD UINT64_MAX /* in place of a method's address */
 
 enum answer { UNASKED, NO, YES };
 
@@ -18,8 +18,9 @@ struct hotspot {
     uint64_t attached_at;
     enum answer has_exact_places, keeps_frame_pointers;
 
-    /* Of the current sample. */
     const struct runtime_options *options;
+
+    /* Of the current sample. */
     bool met_generated_code, has_approximate_leaf;
     enum stack_end stuck_as; /* END_ROOT if it is not stuck */
 };
@@ -53,6 +54,9 @@ static void detach(void *state, struct runtime_host *host) {
 /* The VM's tables are complete by the time it runs generated code, and not much earlier. */
 static bool is_java_code(struct hotspot *hotspot, const struct runtime_sample *sample,
                          uint64_t address) {
+    const struct mapping *mapping = address_space_find(&sample->process->mappings, address);
+    if (!mapping || !mapping->is_generated)
+        return false;
     struct jvm *jvm = &hotspot->reader.jvm;
     jvm->tid = sample->event->tid;
     jvm->sample_time = sample->event->time;
@@ -88,13 +92,13 @@ static void push_stub(struct walk *walk, const char *name) {
 
 static void push_method(struct hotspot *hotspot, struct walk *walk, const struct method *method,
                         uint64_t bytecode_index, enum frame_kind kind) {
-    struct frame_name name = {.name = UNKNOWN_METHOD, .kind = kind, .language = LANGUAGE_JAVA};
+    struct frame_name name = {.name = "[unknown]", .kind = kind, .language = LANGUAGE_JAVA};
     if (method) {
         name.name = method->name;
         name.file = method->file;
         name.line = method_line(method, &hotspot->reader.jvm, bytecode_index);
     }
-    push(walk, &name, method ? method->address : 0);
+    push(walk, &name, method ? method->address : UNKNOWN_METHOD);
 }
 
 static void push_compiled(struct hotspot *hotspot, struct walk *walk,
@@ -223,6 +227,17 @@ static void name_chain(struct hotspot *hotspot, const struct runtime_sample *sam
     }
 }
 
+/* So that the summary counts them. Any earlier, they would invite a walk by frame pointers. */
+static void unname_unknown_methods(struct runtime_host *host, struct stack *stack) {
+    VECTOR_EACH(each, &stack->steps) {
+        if (each->kind != STEP_NAMED || each->address != UNKNOWN_METHOD)
+            continue;
+        *each = (struct step){.kind = STEP_JIT};
+        runtime_advise(host, "Java code that is unloaded, or whose VM ends, right after a sample "
+                             "cannot be named");
+    }
+}
+
 static char *describe_failure(const struct hotspot *hotspot) {
     const char *cause = "is not HotSpot 17 to 25 on x86-64";
     const char *remedy = "start it with -XX:+PreserveFramePointer, and have it write a perf map";
@@ -246,6 +261,7 @@ static void finish(void *state, const struct runtime_sample *sample, struct walk
         walk->stack->end = hotspot->stuck_as;
     hotspot->stuck_as = END_ROOT;
     name_chain(hotspot, sample, walk, first);
+    unname_unknown_methods(host, walk->stack);
     if (hotspot->met_generated_code && hotspot->status != JVM_READY)
         string_list_add_once(&host->notes, describe_failure(hotspot));
     if (hotspot->has_approximate_leaf && !has_exact_places(hotspot))

@@ -1,4 +1,6 @@
-/* Preloaded into scorch, it damages some of what is read from other processes. */
+/* Preloaded into scorch, it damages some of what is read from other processes, or with
+ * FORBIDS refuses it all, as Yama does. */
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -10,6 +12,10 @@
 ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long local_count,
                          const struct iovec *remote, unsigned long remote_count,
                          unsigned long flags) {
+#ifdef FORBIDS
+    errno = EPERM;
+    return -1;
+#endif
     static _Thread_local unsigned reads, seed;
     ssize_t copied =
         syscall(SYS_process_vm_readv, pid, local, local_count, remote, remote_count, flags);
