@@ -81,6 +81,12 @@ static void *run_worker(void *context) {
     return NULL;
 }
 
+static int by_place(const void *left, const void *right) {
+    const struct site *first = left, *second = right;
+    return COMPARE((uintptr_t)first->image, (uintptr_t)second->image)
+               ?: COMPARE(first->address, second->address);
+}
+
 /* Names new addresses ahead of time, and frees the images that nobody needs any more. */
 static void catch_up(struct recorder *recorder) {
     struct handover *handover = &recorder->handover;
@@ -90,6 +96,8 @@ static void catch_up(struct recorder *recorder) {
     MOVE_ITEMS(&sites, &handover->sites);
     MOVE_ITEMS(&retired, &handover->retired);
     pthread_mutex_unlock(&handover->lock);
+    /* Compressed debug information can only be read forwards. */
+    vector_sort(&sites, by_place);
     VECTOR_EACH(site, &sites)
         site_resolve(recorder->symbolizer, *site);
     VECTOR_EACH(image, &retired) {
