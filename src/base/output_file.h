@@ -9,6 +9,7 @@
 struct output_file {
     FILE *stream;
     struct output_file_state *state;
+    bool never_replaces; /* set after opening: the commit fails with EEXIST instead */
 };
 
 /* Fails as opening would, but leaves nothing behind and does not wait for a pipe's reader. */
@@ -18,3 +19,8 @@ MUST_USE struct error *output_file_open(struct output_file *file, const char *pa
 MUST_USE struct error *output_file_commit(struct output_file *file);
 /* For CLEANUP: drops what was written unless it was committed. */
 void output_file_discard(struct output_file *file);
+
+/* Creates the folders that lead to `path`. */
+MUST_USE struct error *output_file_make_folders(const char *path);
+/* Removes the unfinished files that killed writers left in a folder. */
+void output_file_sweep(const char *folder);

@@ -90,8 +90,7 @@ static bool all_have_endings(const struct outputs *outputs) {
     return true;
 }
 
-static struct error *format_of(const struct outputs *outputs, const char *path,
-                               enum format *format) {
+struct error *outputs_format(const struct outputs *outputs, const char *path, enum format *format) {
     /* --format is never ignored: with nothing else to apply to, it overrides the endings. */
     if (outputs->named.is_given && all_have_endings(outputs)) {
         *format = outputs->named.format;
@@ -114,7 +113,7 @@ struct error *outputs_check(struct outputs *outputs) {
     TRY(shape_check(&outputs->shape));
     VECTOR_EACH(path, &outputs->paths) {
         enum format format;
-        TRY(format_of(outputs, *path, &format));
+        TRY(outputs_format(outputs, *path, &format));
         if (format == FORMAT_PPROF && strcmp(*path, "-") == 0 && isatty(STDOUT_FILENO))
             return error_usage("pprof is binary: redirect it, or pass -o FILE.pb.gz");
         TRY(output_file_check(*path));
@@ -131,7 +130,7 @@ struct output_needs outputs_needs(const struct outputs *outputs) {
     };
     VECTOR_EACH(path, &outputs->paths) {
         enum format format = FORMAT_SVG;
-        error_free(format_of(outputs, *path, &format));
+        error_free(outputs_format(outputs, *path, &format));
         needs.timeline |= format == FORMAT_HTML || format == FORMAT_SPEEDSCOPE;
         needs.lines |= format == FORMAT_PPROF || format == FORMAT_HTML;
         if (format == FORMAT_PPROF)
@@ -159,8 +158,8 @@ struct error *outputs_save(struct outputs *outputs, const struct profile *profil
     VECTOR_EACH(path, &outputs->paths) {
         enum format format;
         struct save_options options = options_for(outputs, *path);
-        struct error *error =
-            format_of(outputs, *path, &format) ?: profile_save(*path, profile, format, &options);
+        struct error *error = outputs_format(outputs, *path, &format)
+                                  ?: profile_save(*path, profile, format, &options);
         if (!error && written)
             vector_push(written, xstrdup(*path));
         if (error && failure) {

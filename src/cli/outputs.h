@@ -21,6 +21,8 @@ struct shape *outputs_shape(struct outputs *outputs);
 struct save_options *outputs_save_options(struct outputs *outputs);
 /* Makes `format` that of standard output, and writes there unless -o was given. */
 void outputs_default_to_stdout(struct outputs *outputs, enum format format);
+MUST_USE struct error *outputs_format(const struct outputs *outputs, const char *path,
+                                      enum format *format);
 /* Picks each path's format, and fails unless every one can be written. Creates nothing. */
 MUST_USE struct error *outputs_check(struct outputs *outputs);
 

@@ -81,3 +81,15 @@ struct error *profile_save(const char *path, const struct profile *profile, enum
     output_file_discard(&file); /* while its buffer lives */
     return error;
 }
+
+struct error *profile_encode(const struct profile *profile, enum format format,
+                             const struct save_options *options, buffer *bytes) {
+    FILE *out = open_memstream(&bytes->items, &bytes->count);
+    if (!out)
+        out_of_memory();
+    struct error *error = profile_write(out, profile, format, options);
+    if (ferror(out) || fclose(out) != 0)
+        out_of_memory();
+    bytes->capacity = bytes->count + 1;
+    return error;
+}

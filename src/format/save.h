@@ -1,6 +1,7 @@
 /* Writes a profile in any known format. */
 #pragma once
 
+#include "base/buffer.h"
 #include "format/picture/picture.h"
 #include "format/report.h"
 
@@ -32,3 +33,6 @@ MUST_USE struct error *profile_write(FILE *out, const struct profile *profile, e
 /* Whole or not at all; "-" is standard output. */
 MUST_USE struct error *profile_save(const char *path, const struct profile *profile,
                                     enum format format, const struct save_options *options);
+/* Into memory. `bytes` must be empty, and be freed even if this fails. */
+MUST_USE struct error *profile_encode(const struct profile *profile, enum format format,
+                                      const struct save_options *options, buffer *bytes);

@@ -1,7 +1,5 @@
 #include "cli/record/closing.h"
 
-#include <jansson.h>
-
 #include "base/clock.h"
 #include "base/output_file.h"
 #include "base/text.h"
@@ -79,7 +77,7 @@ static json_t *json_top_functions(const struct profile *profile) {
 }
 
 struct error *closing_write_stats(const char *path, const struct profile *profile,
-                                  const string_list *written) {
+                                  const string_list *written, json_t *more) {
     json_auto_t *stats = json_pack(
         "{so so so sI sI si}", "target", json_text(profile_text(profile, profile->target)), "event",
         json_text(profile_text(profile, profile->event)), "unit",
@@ -92,6 +90,7 @@ struct error *closing_write_stats(const char *path, const struct profile *profil
     json_object_set_new(stats, "notes", json_texts(&profile->summary.notes));
     json_object_set_new(stats, "top", json_top_functions(profile));
     json_object_set_new(stats, "outputs", json_texts(written));
+    json_object_update(stats, more);
 
     CLEANUP(output_file_discard) struct output_file file = {0};
     TRY(output_file_open(&file, path));

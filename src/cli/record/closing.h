@@ -1,6 +1,8 @@
 /* What a recording closes with: the summary for people, and for programs. */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/error.h"
 #include "profile/profile.h"
 
@@ -8,5 +10,6 @@
 void closing_print_line(const char *line);
 /* The summary, the hottest functions, and the files written. */
 void closing_print(const struct profile *profile, const string_list *written);
+/* The keys of `more`, which may be NULL, are added. */
 MUST_USE struct error *closing_write_stats(const char *path, const struct profile *profile,
-                                           const string_list *written);
+                                           const string_list *written, json_t *more);

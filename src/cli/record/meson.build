@@ -1,7 +1,11 @@
 cli_sources += files(
   'closing.c',
+  'continuous.c',
+  'continuous_flags.c',
   'event_flags.c',
+  'history.c',
   'interrupts.c',
+  'labels.c',
   'progress.c',
   'record.c',
   'request.c',

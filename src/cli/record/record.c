@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/record/closing.h"
+#include "cli/record/continuous.h"
 #include "cli/record/session.h"
 
 /* scorch-NAME-DATE-TIME.svg, with a number added if that is taken. */
@@ -43,6 +44,7 @@ static struct error *record_once(struct session *session, bool has_default_path)
     const struct request *request = session->request;
     session_wait(session, UINT64_MAX);
     AUTO(profile_free) struct profile *profile = recorder_cut(session->recorder, true);
+    labels_apply(&request->continuous.labels, profile);
     string_list *paths = outputs_paths(request->outputs);
     if (has_default_path) {
         free(paths->items[0]);
@@ -62,14 +64,17 @@ static struct error *record_once(struct session *session, bool has_default_path)
     else if (!request->is_quiet && (!error || written.count))
         closing_print(profile, &written);
     AUTO(error_free)
-    struct error *of_stats =
-        request->stats_path ? closing_write_stats(request->stats_path, profile, &written) : NULL;
+    struct error *of_stats = request->stats_path
+                                 ? closing_write_stats(request->stats_path, profile, &written, NULL)
+                                 : NULL;
     return error ? TAKE(error) : TAKE(of_stats);
 }
 
 struct error *command_record(int argc, char **argv, int *status) {
     CLEANUP(request_free) struct request request = {0};
     TRY(request_parse(&request, argc, argv));
+    if (request.continuous.every)
+        return record_continuously(&request, status);
     string_list *paths = outputs_paths(request.outputs);
     bool has_default_path = !paths->count;
     if (has_default_path)

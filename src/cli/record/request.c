@@ -126,13 +126,10 @@ static struct error *check_target(struct target *target, bool has_command) {
 struct error *request_parse(struct request *request, int argc, char **argv) {
     request->outputs = outputs_new();
     const struct flag_group groups[] = {
-        {"Target", target_flags, request},
-        {"Recording", recording_flags, request},
-        event_flags(&request->options.of_event),
-        outputs_file_flags(request->outputs),
-        outputs_shape_flags(request->outputs),
-        outputs_draw_flags(request->outputs),
-        {0},
+        {"Target", target_flags, request},       {"Recording", recording_flags, request},
+        event_flags(&request->options.of_event), continuous_flags(&request->continuous),
+        outputs_file_flags(request->outputs),    outputs_shape_flags(request->outputs),
+        outputs_draw_flags(request->outputs),    {0},
     };
     const struct syntax syntax = {
         .usage = usage,
@@ -144,6 +141,7 @@ struct error *request_parse(struct request *request, int argc, char **argv) {
     TRY(flags_parse(&syntax, argc, argv, &command));
     outputs_shape(request->outputs)->shows_lines = request->options.keeps_lines;
     request->options.command = command.count ? command.items : NULL;
+    TRY(continuous_options_check(&request->continuous, request->outputs));
     return check_target(&request->options.target, command.count);
 }
 
@@ -154,5 +152,6 @@ void request_free(struct request *request) {
     vector_free(&target->cpus);
     free(target->cgroup);
     string_list_free(&request->options.debug.folders);
+    continuous_options_free(&request->continuous);
     outputs_free(request->outputs);
 }

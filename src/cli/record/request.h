@@ -2,11 +2,13 @@
 #pragma once
 
 #include "cli/outputs.h"
+#include "cli/record/continuous_flags.h"
 #include "recorder/options.h"
 
 struct request {
     struct record_options options;
     struct outputs *outputs;
+    struct continuous_options continuous;
     uint64_t duration; /* 0: until interrupted, or the target's exit */
     const char *stats_path;
     bool is_quiet;
