@@ -18,11 +18,14 @@ add_project_arguments(
 
 public_includes = include_directories('include')
 subdir('src')
+if get_option('fuzzers')
+  subdir('tests/fuzz')
+  subdir_done()
+endif
+subdir('src/api')
+subdir('src/cli')
 subdir('examples')
 subdir('packaging')
 if get_option('tests')
   subdir('tests')
-endif
-if get_option('fuzzers')
-  subdir('tests/fuzz')
 endif

@@ -26,6 +26,3 @@ core_dependency = declare_dependency(
   include_directories: includes,
   dependencies: library_dependencies,
 )
-
-subdir('api')
-subdir('cli')
