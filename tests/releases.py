@@ -20,7 +20,8 @@ needs_debian = pytest.mark.skipif(
 )
 DEBIAN_NAMES = {"x86_64": "amd64", "aarch64": "arm64"}
 QEMU = {
-    "x86_64": ("qemu-system-x86_64", "-cpu", "max"),
+    # With erms, the kernel's copies take an emulated instruction for each byte.
+    "x86_64": ("qemu-system-x86_64", "-cpu", "max,erms=off,fsrm=off"),
     # The architected algorithm of pointer authentication is very slow to emulate.
     "aarch64": ("qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off"),
 }

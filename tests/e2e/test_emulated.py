@@ -65,7 +65,7 @@ def test_doctor_knows_the_kernel(guest):
     assert f"on Linux {version}." in said and machine in said
     assert ("16 KB pages" if pages else " 4 KB pages") in said
     assert (" paca " in said) == (machine == "aarch64")
-    assert ("partly  counting lost samples" in said) == (version == "5.10")
+    assert "ok      counting lost samples" in said  # backported to this 5.10
     assert ("partly  stacks deeper" in said) == (version == "5.10")
 
 
