@@ -89,7 +89,7 @@ static bool read_texts(struct code_store *store, struct code *code) {
     buffer_printf(&label, " (%s:%u)", buffer_text(&file), code->header.first_line);
     if (!code->label || strcmp(code->label, label.items) != 0) {
         code->first_read_at = store->now;
-        code->has_replaced_another = code->label != NULL;
+        code->predecessors += code->label != NULL;
     }
     free(code->label);
     free(code->file);
@@ -119,9 +119,11 @@ struct code *code_at(struct code_store *store, uint64_t address) {
         code->header = header;
         code->is_valid = read_texts(store, code);
     }
-    /* Where code comes and goes, what is there now need not be what was sampled. */
-    if (code->has_replaced_another && store->now - code->first_read_at < SECOND &&
-        store->delay > PROMPT)
+    /* Where code comes and goes, what is there now need not be what was sampled. A single change
+     * is usual, as a module's body is freed, and matters only to samples from before it. */
+    uint64_t doubtful_for = code->predecessors > 1 ? SECOND : store->delay;
+    if (code->predecessors && store->delay > PROMPT &&
+        store->now - code->first_read_at < doubtful_for)
         code->is_valid = false;
     return code->is_valid ? code : NULL;
 }

@@ -23,7 +23,7 @@ struct code {
     buffer line_table;
     uint64_t checked_in, first_read_at, reread_at;
     bool is_valid;
-    bool has_replaced_another;
+    uint32_t predecessors; /* other code seen at this address */
 };
 
 struct code_store {
