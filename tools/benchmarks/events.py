@@ -25,7 +25,7 @@ class Run:
 def compile_workload(folder: Path, source: str) -> Path:
     program = folder / Path(source).stem
     compiler = "g++" if source.endswith(".cpp") else "gcc"
-    call(compiler, "-O2", "-pthread", WORKLOADS / source, "-o", program)
+    call(compiler, "-O2", "-pthread", "-D_GNU_SOURCE", WORKLOADS / source, "-o", program)
     return program
 
 
