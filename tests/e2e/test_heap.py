@@ -3,10 +3,11 @@
 import glob
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from harness import needs, needs_root, scorch
+from harness import Stacks, needs, needs_root, scorch
 from recording import AS_USER, Recorder, public_scorch, record, start_ready, wait_until
 
 pytestmark = needs_root
@@ -92,6 +93,15 @@ def test_a_running_process_is_followed_and_its_neighbour_is_not_probed(leaks, sp
     assert has_breakpoint_in_malloc(target) and not has_breakpoint_in_malloc(neighbour)
     target.stdin.close()
     assert by_function(recorder.finish().stacks) == LEAKED
+
+
+def test_every_window_shows_what_is_still_outstanding(tmp_path):
+    pattern = tmp_path / "%H%M%S.folded"
+    script = "import ctypes, time; ctypes.CDLL(None).valloc(54321); time.sleep(2.2)"
+    scorch("-e", "leak", "--every", 1, "-o", pattern, "--", sys.executable, "-Sc", script)
+    windows = [Stacks.parse(path.read_text()) for path in tmp_path.iterdir()]
+    held = [stacks.through("valloc").total() for stacks in windows]
+    assert set(held) <= {0, 54321} and held.count(54321) >= 2
 
 
 def test_alloc_counts_every_successful_request_once(leaks):
