@@ -6,6 +6,6 @@ foreach source : listing.stdout().split()
 endforeach
 
 executable('resolve', 'drivers/resolve.c', dependencies: core_dependency)
-foreach driver : ['compare_unwinders', 'feed_worker']
+foreach driver : ['compare_unwinders', 'feed_worker', 'push_stacks']
   executable(driver, 'drivers' / driver + '.c', dependencies: core_dependency)
 endforeach

@@ -8,10 +8,6 @@
 #include "recorder/recorder.h"
 #include "symbolize/debuginfod.h"
 
-#ifndef SCORCH_PUSH
-#define SCORCH_PUSH 0
-#endif
-
 struct examination {
     uint64_t pid;
     bool lists_events;

@@ -1,5 +1,6 @@
 #include "cli/flags.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <math.h>
 
@@ -225,5 +226,16 @@ bool parse_duration(const char *text, uint64_t *nanoseconds) {
 struct error *flag_duration(void *field, const char *value) {
     if (!parse_duration(value, field) || *(uint64_t *)field == 0)
         return error_usage("expected a length of time above zero, such as 30, 250ms, 5m or 2h");
+    return NULL;
+}
+
+struct error *flag_size(void *field, const char *value) {
+    static const char units[] = "KMG";
+    char *end;
+    double number = strtod(value, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (!unit || end[1] || !(number > 0 && number < 1e9))
+        return error_usage("expected a size such as 256M or 2G");
+    *(uint64_t *)field = MAX(number * (double)(1 << 10 * (unit - units + 1)), 1);
     return NULL;
 }

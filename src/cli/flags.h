@@ -49,6 +49,7 @@ flag_parser flag_text;      /* const char * */
 flag_parser flag_text_list; /* string_list, one item for each use */
 flag_parser flag_count;     /* uint64_t above zero */
 flag_parser flag_percent;   /* double from 0 to 100, from "2" or "2.5%" */
+flag_parser flag_size;      /* uint64_t bytes, from "256M" or "2G" */
 flag_parser flag_duration;  /* uint64_t nanoseconds, from "30", "1.5s", "250ms", "5m", "2h" */
 
 /* What flag_duration accepts, and zero. */

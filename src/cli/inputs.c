@@ -98,6 +98,16 @@ static struct error *place_window(struct profile *profile, const char *path, enu
     return NULL;
 }
 
+/* A window with no samples is an empty file, if it was saved as folded text. */
+static bool skip_if_empty(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size)
+        return false;
+    AUTO(free) char *note = xasprintf("%s is empty, and is left out", path);
+    print_message(note);
+    return true;
+}
+
 static struct error *merge_files(struct operands files, struct load_options options,
                                  struct time_range *range, struct profile **merged) {
     bool chooses_windows = files.count > 1 && time_range_is_set(range);
@@ -105,6 +115,8 @@ static struct error *merge_files(struct operands files, struct load_options opti
         TRY(pin_range(files, options, range));
     for (int at = 0; at < MAX(files.count, 1); at++) {
         const char *path = files.count ? files.items[at] : "-";
+        if (files.count > 1 && skip_if_empty(path))
+            continue;
         AUTO(profile_free) struct profile *profile = NULL;
         TRY(load_file(path, options, &profile));
         enum overlap overlap = overlap_of(profile, range);
@@ -117,7 +129,9 @@ static struct error *merge_files(struct operands files, struct load_options opti
         else
             *merged = TAKE(profile);
     }
-    return *merged ? NULL : error_new("no file has samples between --from and --to");
+    return *merged ? NULL
+                   : error_new("no file has samples%s",
+                               time_range_is_set(range) ? " between --from and --to" : "");
 }
 
 static void warn_of_missing_groups(const struct profile *profile, unsigned grouping) {

@@ -9,11 +9,13 @@
 #include "cli/record/closing.h"
 #include "cli/record/history.h"
 #include "cli/record/session.h"
+#include "push/pusher.h"
 
 struct continuous {
     struct request *request;
     struct session session;
     VECTOR(struct history) histories;
+    struct pusher *pusher; /* or NULL */
 
     /* The whole run's figures. It has no stacks, and only the last window's notes. */
     struct profile *totals;
@@ -66,6 +68,14 @@ static struct error *write_stats(const struct continuous *run, const string_list
     json_auto_t *more =
         json_pack("{sI sI sI}", "total", (json_int_t)run->weight, "windows",
                   (json_int_t)run->windows, "failed_windows", (json_int_t)run->failed_windows);
+    if (run->pusher) {
+        struct push_status push = pusher_status(run->pusher);
+        json_object_set_new(more, "push",
+                            json_pack("{sI sI sI sI sI}", "sent", (json_int_t)push.sent, "waiting",
+                                      (json_int_t)push.waiting, "dropped", (json_int_t)push.dropped,
+                                      "rejected", (json_int_t)push.rejected, "retries",
+                                      (json_int_t)push.retries));
+    }
     return closing_write_stats(run->request->stats_path, run->totals, written, more);
 }
 
@@ -85,6 +95,32 @@ static void print_window(const struct profile *window, const string_list *writte
     if (window->summary.lost)
         buffer_printf(&line, ", %s lost", text_grouped(window->summary.lost).text);
     closing_print_line(line.items);
+}
+
+static char *describe_pushes(struct push_status push) {
+    return xasprintf("%s sent, %s waiting, %s dropped, %s rejected", text_grouped(push.sent).text,
+                     text_grouped(push.waiting).text, text_grouped(push.dropped).text,
+                     text_grouped(push.rejected).text);
+}
+
+static void tell_of_pushes(const struct continuous *run, bool is_last) {
+    AUTO(free) char *counts = describe_pushes(pusher_status(run->pusher));
+    AUTO(free) char *line = xasprintf("push: %s", counts);
+    if (!tell_failure(error_wrap(pusher_take_failure(run->pusher), "%s", line)) &&
+        !run->request->is_quiet && (is_last || !run->histories.count))
+        closing_print_line(line);
+}
+
+/* What waits in the spool is not lost, but a server that took nothing is not a success. */
+static struct error *judge_pushes(struct pusher *pusher) {
+    struct push_status push = pusher_status(pusher);
+    if (push.dropped || push.rejected)
+        return error_new("some windows will never reach the server: %s dropped, %s rejected",
+                         text_grouped(push.dropped).text, text_grouped(push.rejected).text);
+    return push.waiting && !push.sent
+               ? error_new("nothing reached the server; the next run sends what waits in %s",
+                           pusher_spool_folder(pusher))
+               : NULL;
 }
 
 /* `start` is when the window was due to begin, which names it more evenly than when it did. */
@@ -107,6 +143,12 @@ static struct error *finish_window(struct continuous *run, uint64_t start, bool 
     run->failed_windows += has_failed;
     if (!request->is_quiet)
         print_window(window, written);
+    if (run->pusher) {
+        pusher_add(run->pusher, window, recorder_target_name(run->session.recorder));
+        if (is_last)
+            pusher_finish(run->pusher);
+        tell_of_pushes(run, is_last);
+    }
     return NULL;
 }
 
@@ -128,17 +170,21 @@ static struct error *record_windows(struct continuous *run) {
     if (!run->request->is_quiet)
         print_summary(run->totals);
     TRY(write_stats(run, &written));
-    return run->failed_windows
-               ? error_new("%s of %s windows could not be saved as asked",
-                           text_grouped(run->failed_windows).text, text_grouped(run->windows).text)
-               : NULL;
+    if (run->failed_windows)
+        return error_new("%s of %s windows could not be saved as asked",
+                         text_grouped(run->failed_windows).text, text_grouped(run->windows).text);
+    return run->pusher ? judge_pushes(run->pusher) : NULL;
 }
 
 static struct error *run_continuously(struct continuous *run) {
     TRY(open_histories(run));
     if (run->request->stats_path)
         TRY(output_file_check(run->request->stats_path));
+    if (run->request->continuous.push.url)
+        TRY(pusher_open(&run->request->continuous.push, &run->pusher));
     TRY(session_start(&run->session, run->request));
+    if (run->pusher)
+        TRY(pusher_start(run->pusher));
     return record_windows(run);
 }
 
@@ -149,6 +195,7 @@ struct error *record_continuously(struct request *request, int *status) {
     VECTOR_EACH(history, &run.histories)
         history_close(history);
     vector_free(&run.histories);
+    pusher_free(run.pusher);
     profile_free(run.totals);
     return error;
 }

@@ -3,11 +3,13 @@
 
 #include "cli/outputs.h"
 #include "cli/record/labels.h"
+#include "push/options.h"
 
 struct continuous_options {
     uint64_t every; /* 0: one recording */
     uint64_t keep;  /* 0: all */
     string_list labels;
+    struct push_options push;
 };
 
 struct flag_group continuous_flags(struct continuous_options *options);

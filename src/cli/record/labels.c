@@ -4,11 +4,9 @@
 
 #include "base/text.h"
 #include "format/pprof.h"
+#include "push/pyroscope.h"
 
 /* Pyroscope's rules, kept for files too, so that any saved window can be uploaded later. */
-#define LONGEST_KEY 1024
-#define LONGEST_VALUE 2048
-
 struct error *flag_label(void *field, const char *value) {
     static const char *const taken[] = {PPROF_PROCESS, PPROF_THREAD, PPROF_CGROUP,
                                         PPROF_PID,     PPROF_TID,    PPROF_CPU};
@@ -20,9 +18,9 @@ struct error *flag_label(void *field, const char *value) {
                            "start with a digit");
     AUTO_VECTOR buffer printable = {0};
     text_append_printable(&printable, value + length + 1);
-    if (length > LONGEST_KEY || printable.count > LONGEST_VALUE)
+    if (length > PYROSCOPE_LONGEST_KEY || printable.count > PYROSCOPE_LONGEST_VALUE)
         return error_usage("expected a key of at most %d bytes and a value of at most %d",
-                           LONGEST_KEY, LONGEST_VALUE);
+                           PYROSCOPE_LONGEST_KEY, PYROSCOPE_LONGEST_VALUE);
     AUTO(free) char *key = xstrndup(value, length);
     bool is_taken = text_starts_with(key, "__");
     for (size_t at = 0; at < ARRAY_LENGTH(taken); at++)

@@ -34,17 +34,6 @@ static struct error *parse_call_graph(void *field, const char *value) {
     return call_graph_parse(value, field);
 }
 
-static struct error *parse_size(void *field, const char *value) {
-    static const char units[] = "KMG";
-    char *end;
-    double number = strtod(value, &end);
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (!unit || end[1] || !(number > 0 && number < 1e9))
-        return error_usage("expected a size such as 256M or 2G");
-    *(uint64_t *)field = MAX(number * (double)(1 << 10 * (unit - units + 1)), 1);
-    return NULL;
-}
-
 static struct error *ignore(void *field, const char *value) {
     return NULL;
 }
@@ -86,7 +75,7 @@ static const struct flag recording_flags[] = {
     {0, "debuginfod", NULL, "fetch debug files from the servers in DEBUGINFOD_URLS", flag_switch,
      OPTION(debug.use_debuginfod)},
     {0, "max-memory", "SIZE",
-     "for distinct stacks; further ones go under [overflow]; default: 512M", parse_size,
+     "for distinct stacks; further ones go under [overflow]; default: 512M", flag_size,
      OPTION(memory_limit)},
     {0, "stats", "FILE", "write the closing summary as JSON", flag_text,
      offsetof(struct request, stats_path)},

@@ -11,6 +11,10 @@ static void ask_for_what_outputs_need(struct request *request) {
     options->keeps_timeline = needs.timeline;
     options->keeps_lines = needs.lines;
     options->origins = needs.origins;
+    if (request->continuous.push.url) {
+        options->keeps_lines = true;
+        options->origins |= BY_CGROUP;
+    }
     /* Without times, a sample's CPU only multiplies the counts. */
     if (!needs.timeline && !(outputs_shape(request->outputs)->grouping & BY_CPU))
         options->origins &= ~BY_CPU;

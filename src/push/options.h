@@ -1,0 +1,15 @@
+/* Where windows are pushed, and how. All zeroes gives the defaults, but for the URL. */
+#pragma once
+
+#include <stdint.h>
+
+#define DEFAULT_SPOOL_SIZE (UINT64_C(64) << 20)
+#define DEFAULT_PUSH_TIMEOUT_SECONDS 30
+
+struct push_options {
+    const char *url, *tenant;
+    const char *token_file, *basic_file, *ca_file;
+    const char *spool;
+    uint64_t spool_size;
+    uint64_t timeout; /* nanoseconds */
+};

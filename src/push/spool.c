@@ -1,0 +1,121 @@
+#include "push/spool.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/output_file.h"
+#include "base/text.h"
+
+#define ANY_HEADER "scorch spool "
+#define HEADER ANY_HEADER "1\n"
+#define LARGEST_FILE (64 << 20)
+
+static char *path_of(const struct spool *spool, uint64_t number) {
+    return xasprintf("%s/%020" PRIu64 ".push", spool->folder, number);
+}
+
+static int compare_numbers(const void *left, const void *right) {
+    return COMPARE(((const struct spooled *)left)->number, ((const struct spooled *)right)->number);
+}
+
+static void adopt(struct spool *spool, const char *name) {
+    uint64_t number = strtoull(name, NULL, 10);
+    AUTO(free) char *path = path_of(spool, number);
+    if (number > INT64_MAX || strcmp(path_last_part(path), name) != 0)
+        return;
+    spool->last_number = MAX(spool->last_number, number);
+    AUTO(close) int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
+    char header[sizeof(HEADER)] = "";
+    if (file < 0 || fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
+        read(file, header, strlen(HEADER)) < 0 ||
+        (text_starts_with(header, ANY_HEADER) && strcmp(header, HEADER) != 0))
+        return;
+    vector_push(&spool->entries, (struct spooled){number, status.st_size});
+    spool->size += status.st_size;
+}
+
+struct error *spool_open(struct spool *spool, const char *folder, uint64_t limit) {
+    TRY(output_file_make_folders(folder));
+    mkdir(folder, 0700);
+    AUTO(close) int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (lock < 0 || faccessat(lock, ".", W_OK, AT_EACCESS) != 0)
+        return error_system(errno, "cannot use %s as the spool (--spool names another)", folder);
+    if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        struct error *error =
+            error_new("another scorch is using the spool %s: give each its own", folder);
+        error->number = EWOULDBLOCK;
+        return error;
+    }
+    *spool = (struct spool){xstrdup(folder), take_descriptor(&lock), limit};
+    output_file_sweep(folder);
+    DIR *names = opendir(folder);
+    for (struct dirent *entry; names && (entry = readdir(names));)
+        adopt(spool, entry->d_name);
+    if (names)
+        closedir(names);
+    vector_sort(&spool->entries, compare_numbers);
+    return NULL;
+}
+
+void spool_close(struct spool *spool) {
+    if (spool->folder)
+        close(spool->lock);
+    free(spool->folder);
+    vector_free(&spool->entries);
+}
+
+static void remove_at(struct spool *spool, size_t index) {
+    struct spooled *entry = &spool->entries.items[index];
+    AUTO(free) char *path = path_of(spool, entry->number);
+    unlink(path);
+    spool->size -= entry->size;
+    memmove(entry, entry + 1, (--spool->entries.count - index) * sizeof(*entry));
+}
+
+static struct error *save(const char *path, const buffer *body) {
+    CLEANUP(output_file_discard) struct output_file file = {0};
+    TRY(output_file_open(&file, path));
+    fputs(HEADER, file.stream);
+    fwrite(body->items, 1, body->count, file.stream);
+    return output_file_commit(&file);
+}
+
+struct error *spool_add(struct spool *spool, const buffer *body) {
+    struct spooled entry = {++spool->last_number, strlen(HEADER) + body->count};
+    while (entry.size <= spool->limit && spool->size + entry.size > spool->limit &&
+           spool->entries.count > spool->holds_first) {
+        remove_at(spool, spool->holds_first);
+        spool->dropped++;
+    }
+    AUTO(free) char *path = path_of(spool, entry.number);
+    struct error *error = spool->size + entry.size > spool->limit
+                              ? error_new("a window does not fit the spool: raise --spool-size")
+                              : save(path, body);
+    if (error) {
+        spool->dropped++;
+        return error;
+    }
+    vector_push(&spool->entries, entry);
+    spool->size += entry.size;
+    return NULL;
+}
+
+struct error *spool_read_first(const struct spool *spool, buffer *body) {
+    AUTO(free) char *path = path_of(spool, spool->entries.items[0].number);
+    AUTO_VECTOR buffer whole = {0};
+    if (!buffer_append_file(&whole, path, LARGEST_FILE))
+        return error_system(errno, "cannot read %s", path);
+    if (!text_starts_with(buffer_text(&whole), HEADER))
+        return error_new("%s is damaged", path);
+    buffer_append(body, whole.items + strlen(HEADER), whole.count - strlen(HEADER));
+    return NULL;
+}
+
+void spool_remove_first(struct spool *spool) {
+    remove_at(spool, 0);
+}
