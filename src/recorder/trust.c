@@ -1,5 +1,7 @@
 #include "recorder/trust.h"
 
+#include <fnmatch.h>
+
 #include "base/text.h"
 #include "capture/sample_program.h"
 
@@ -114,7 +116,9 @@ static void note_losses(struct summary *summary, const struct tally *tally, doub
     if (summary->shortened)
         vector_push(&summary->notes, xasprintf("%s stacks were shortened to keep up: lower -F",
                                                text_grouped(summary->shortened).text));
-    if (summary->lost + summary->throttled > summary->samples / 100)
+    /* These record every event, and have words of their own for a loss. */
+    bool has_rate = fnmatch("@(offcpu|wall|alloc|leak)", tally->options->event ?: "", FNM_EXTMATCH);
+    if (has_rate && summary->lost + summary->throttled > summary->samples / 100)
         vector_push(&summary->notes,
                     xstrdup("samples came faster than they could be taken, so busy moments are "
                             "under-counted: lower -F, or raise -c"));

@@ -249,6 +249,7 @@ def test_switches_that_were_lost_are_reported(waits, spawn):
     recorder.process.send_signal(signal.SIGINT)
     recording = recorder.finish()
     assert recording.stats["lost"] and "this graph is lossy" in recording.stderr
+    assert "raise -c" not in recording.stderr
     window = recording.stats["duration_ns"] / 1000
     assert recording.stacks.total() == pytest.approx(2 * window, rel=0.05)
 
