@@ -49,7 +49,8 @@ static void remove_unowned(int tracefs) {
 
 void probes_sweep(void) {
     AUTO(close) int tracefs = -1;
-    AUTO(error_free) struct error *error = geteuid() ? NULL : tracefs_open("", &tracefs);
+    if (!geteuid())
+        error_free(tracefs_open("", &tracefs));
     if (tracefs >= 0)
         remove_unowned(tracefs);
 }

@@ -113,11 +113,12 @@ static void note_losses(struct summary *summary, const struct tally *tally, doub
                     xasprintf("%s records of mappings and tasks were lost, and read again from "
                               "/proc: samples close to the loss may be missing or wrongly named",
                               text_grouped(tally->lost_sideband).text));
-    if (summary->shortened)
-        vector_push(&summary->notes, xasprintf("%s stacks were shortened to keep up: lower -F",
-                                               text_grouped(summary->shortened).text));
     /* These record every event, and have words of their own for a loss. */
     bool has_rate = fnmatch("@(offcpu|wall|alloc|leak)", tally->options->event ?: "", FNM_EXTMATCH);
+    if (summary->shortened)
+        vector_push(&summary->notes,
+                    xasprintf("%s stacks were shortened to keep up%s",
+                              text_grouped(summary->shortened).text, has_rate ? ": lower -F" : ""));
     if (has_rate && summary->lost + summary->throttled > summary->samples / 100)
         vector_push(&summary->notes,
                     xstrdup("samples came faster than they could be taken, so busy moments are "
