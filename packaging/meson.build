@@ -4,6 +4,8 @@ docdir = datadir / 'doc' / 'scorch'
 install_headers('../include/scorch/scorch.h', subdir: 'scorch')
 install_data('../LICENSE', install_dir: docdir)
 install_subdir('../docs', install_dir: docdir, strip_directory: true)
+install_data('daemonset.yaml', install_dir: docdir)
+install_data('scorch.service', install_dir: 'lib/systemd/system')
 
 # scorch writes its own man page and completions. A cross build that has no exe_wrapper asks the
 # scorch on the PATH.

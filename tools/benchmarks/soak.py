@@ -60,7 +60,7 @@ def soak(folder: Path, seconds: int, *flags: object) -> str:
         rows[-1] += cells
     return (
         f"{table(*rows)}\n\n{int(programs):,} programs, each a new binary. {len(files):,} windows "
-        f"hold {samples:,} samples of them, {samples / expected:.2%} of the {expected:,.0f} that the "
+        f"hold {samples:,} samples, {samples / expected:.2%} of the {expected:,.0f} that the "
         f"workload's CPU time comes to; {whole:.2%} of stacks are whole and "
         f"{stats['lost']} were lost."
     )
