@@ -64,7 +64,7 @@ table_find_untyped(const void *items, const struct table_index *index, const voi
 static inline __attribute__((always_inline)) uint32_t
 table_intern_untyped(void **items, size_t *count, struct table_index *index, const void *item,
                      size_t item_size, size_t key_size) {
-    if (*count >= table_capacity(index))
+    if (!*items || *count >= table_capacity(index))
         table_grow(items, *count, index, item_size, key_size);
     uint32_t hash = hash_key(item, key_size);
     uint32_t *slot = table_slot(*items, index, item, hash, item_size, key_size);

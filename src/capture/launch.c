@@ -39,7 +39,7 @@ struct error *launch_prepare(struct launch *launch, char *const *command,
 }
 
 struct error *launch_release(struct launch *launch) {
-    int failure;
+    int failure = 0;
     ssize_t size = send(launch->gate, "", 1, MSG_NOSIGNAL);
     if (size == 1)
         size = TEMP_FAILURE_RETRY(read(launch->gate, &failure, sizeof(failure)));

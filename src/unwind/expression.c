@@ -86,9 +86,13 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
                            int writes, void *context) {
     const struct walk *walk = ((struct access *)context)->walk;
+    /* CFI calls the pc by the number after the general registers, and libunwind may have another.
+     */
+    bool is_pc = number == REGISTER_COUNT;
+    is_pc |= number == UNW_REG_IP;
     if (!writes && number >= 0 && number < REGISTER_COUNT && walk_knows(walk, number))
         *value = walk->registers.value[number];
-    else if (!writes && (number == UNW_REG_IP || number == REGISTER_COUNT))
+    else if (!writes && is_pc)
         *value = walk->registers.pc - !walk->is_exact;
     else
         return -UNW_EBADREG;
