@@ -1,3 +1,5 @@
+#include <glob.h>
+
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "profile/functions.h"
@@ -28,21 +30,30 @@ static const struct flag diff_flags[] = {
     {0},
 };
 
+/* A side is one file, or a quoted wildcard for many, such as the windows of one hour. */
+static struct error *load_side(char *name, struct load_options options, struct outputs *outputs,
+                               struct profile **profile, uint64_t *samples) {
+    CLEANUP(globfree) glob_t found = {0};
+    bool has_matches = access(name, F_OK) != 0 && glob(name, 0, NULL, &found) == 0;
+    struct operands files = has_matches ? (struct operands){found.gl_pathv, (int)found.gl_pathc}
+                                        : (struct operands){&name, 1};
+    return inputs_load(files, options, outputs, profile, samples);
+}
+
 static struct error *load_comparison(const struct diff_request *request, struct operands files,
                                      struct load_options options, struct outputs *outputs,
                                      struct profile **comparison) {
     if (files.count != 2)
-        return error_usage("expected two profiles, BEFORE and AFTER: --help says more");
+        return error_usage("expected two profiles, BEFORE and AFTER: for several files on a side, "
+                           "quote a wildcard");
     if (strcmp(files.items[0], "-") == 0 && strcmp(files.items[1], "-") == 0)
         return error_usage("only one of the two profiles can be standard input");
     TRY(outputs_check(outputs));
     outputs_shape(outputs)->strips_hex = request->strips_hex;
     struct baseline baseline = {.is_absolute = request->is_absolute, .is_exact = request->is_exact};
     AUTO(profile_free) struct profile *before = NULL;
-    TRY(inputs_load((struct operands){files.items, 1}, options, outputs, &before,
-                    &baseline.samples));
-    TRY(inputs_load((struct operands){files.items + 1, 1}, options, outputs, comparison,
-                    &baseline.samples_after));
+    TRY(load_side(files.items[0], options, outputs, &before, &baseline.samples));
+    TRY(load_side(files.items[1], options, outputs, comparison, &baseline.samples_after));
     TRY(error_wrap(profile_set_baseline(*comparison, before), "cannot compare %s with %s",
                    files.items[0], files.items[1]));
     (*comparison)->baseline = baseline;
@@ -98,7 +109,8 @@ struct error *command_diff(int argc, char **argv, int *status) {
     struct syntax syntax = {
         "Usage: scorch diff [FLAGS] BEFORE AFTER\n\n"
         "Prints the functions whose share changed most. With -o diff.svg or -o diff.html, draws\n"
-        "what grew in red and what shrank in blue. Reads all that scorch render reads.",
+        "what grew in red and what shrank in blue. Reads all that scorch render reads.\n"
+        "A side may be a quoted wildcard, whose files are merged.",
         .groups = groups};
     struct operands files;
     TRY(flags_parse(&syntax, argc, argv, &files));

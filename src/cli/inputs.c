@@ -9,6 +9,8 @@
 #include "profile/merge.h"
 #include "profile/weight.h"
 
+#define MOST_MERGED_NOTES 10
+
 struct flag_group inputs_flags(struct load_options *options) {
     static const struct flag flags[] = {
         {'e', "event", "NAME", "the event, pprof sample type or bpftrace map to read, of several",
@@ -108,6 +110,27 @@ static bool skip_if_empty(const char *path) {
     return true;
 }
 
+/* A note's share is of its own file, and would pass for one of them all. */
+static void drop_shares(string_list *notes) {
+    VECTOR_EACH(note, notes) {
+        char *end = strstr(*note, "% of samples)");
+        char *start = end ? memrchr(*note, '(', end - *note) : NULL;
+        if (start && start > *note) {
+            end += strlen("% of samples)");
+            memmove(start - 1, end, strlen(end) + 1);
+        }
+    }
+}
+
+/* A day of windows has thousands. */
+static void cap_notes(string_list *notes) {
+    if (notes->count <= MOST_MERGED_NOTES)
+        return;
+    while (notes->count >= MOST_MERGED_NOTES)
+        free(notes->items[--notes->count]);
+    vector_push(notes, xstrdup("the files have more notes: report on one file to see its own"));
+}
+
 static struct error *merge_files(struct operands files, struct load_options options,
                                  struct time_range *range, struct profile **merged) {
     bool chooses_windows = files.count > 1 && time_range_is_set(range);
@@ -124,10 +147,14 @@ static struct error *merge_files(struct operands files, struct load_options opti
             continue;
         if (chooses_windows || (overlap == INSIDE && time_range_is_set(range)))
             TRY(place_window(profile, path, overlap));
+        if (files.count > 1)
+            drop_shares(&profile->summary.notes);
         if (*merged)
             TRY(error_wrap(profile_merge(*merged, profile), "%s", path));
         else
             *merged = TAKE(profile);
+        if (files.count > 1)
+            cap_notes(&(*merged)->summary.notes);
     }
     return *merged ? NULL
                    : error_new("no file has samples%s",

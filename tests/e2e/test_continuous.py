@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import time
 from itertools import accumulate
@@ -41,6 +42,19 @@ def test_windows_add_up_merge_and_are_selected_by_time(build):
     assert early in accumulate(counts) and early + late == stats["samples"]
     assert f"{late:,} samples" in scorch("render", *files, "--from=1s").stdout
     assert "sixty" in scorch("report", *files, "--to=1s").stdout
+    compared = scorch("diff", files[0], "w/*.pb.gz").stdout
+    assert f"{counts[0]:,}" in compared and f"{sum(counts):,}" in compared
+
+
+def test_the_notes_of_many_windows_stay_few(build):
+    stripped = build("split.c", "-s")
+    for number in range(12):
+        program = shutil.copy(stripped, f"./bare{number}")
+        scorch("--every=1s", "-F999", "-o", PATTERN, "--", program, 0.02)
+    assert "% of samples)" in scorch("report", windows()[0]).stdout
+    merged = scorch("report", *windows()).stdout
+    assert 0 < merged.count("has no symbols: ") < 10 and "more notes" in merged
+    assert "% of samples)" not in merged
 
 
 def test_keep_deletes_only_what_the_pattern_wrote():
