@@ -77,7 +77,10 @@ static bool trips_gate(const struct profile *profile, double limit) {
     size_t count = 0;
     VECTOR_EACH(entry, &changes) {
         bool is_self = is_regression(entry->self, limit);
-        struct change change = is_self ? entry->self : entry->total;
+        /* In folded text the process is a frame, and one with a new name is no regression. */
+        bool is_new_root = !entry->function->baseline_total &&
+                           entry->function->total == tree->calls.items[0].total;
+        struct change change = is_self || is_new_root ? entry->self : entry->total;
         if (is_regression(change, limit) && entry->function->kind < FRAME_MARKER &&
             count++ < LISTED_REGRESSIONS)
             print_formatted(

@@ -54,11 +54,13 @@ static struct votes count_votes(struct span head, char line_end) {
             votes.bpftrace++;
         } else if (follows_text && span_to_integer(line, &count)) {
             votes.lone_counts++;
+        } else if (is_folded && span_find(line, ";")) {
+            votes.folded++;
+            votes.folded_with_frames++;
         } else if (perf_parse_header(line, false, &header) || perf_looks_like_frame(line)) {
             votes.perf_script++;
-        } else if (is_folded) {
-            votes.folded++;
-            votes.folded_with_frames += span_find(line, ";") != NULL;
+        } else {
+            votes.folded += is_folded;
         }
         follows_text = !is_folded;
     }

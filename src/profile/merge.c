@@ -146,11 +146,37 @@ struct error *profile_merge(struct profile *into, struct profile *from) {
     return NULL;
 }
 
+/* The name of the profile's one process, or 0. */
+static string_id only_process(const struct profile *profile) {
+    string_id name = 0;
+    VECTOR_EACH(count, &profile->counts) {
+        string_id process = profile->origins.items[count->origin].process;
+        if (!process || (name && name != process))
+            return 0;
+        name = process;
+    }
+    return name;
+}
+
+/* Two builds of a program often have two names, and would share no stack. Leaves the origins of
+ * `before` fit only to be copied. */
+static void match_process_names(struct profile *after, struct profile *before) {
+    string_id old = only_process(before), new = only_process(after);
+    if (!old || !new || same_text(before, old, after, new))
+        return;
+    vector_push(&after->summary.notes,
+                xasprintf("before: the process was named %s", profile_text(before, old)));
+    new = copy_string(before, after, new);
+    VECTOR_EACH(origin, &before->origins)
+        origin->process = origin->process == old ? new : origin->process;
+}
+
 struct error *profile_set_baseline(struct profile *after, struct profile *before) {
     if (after->has_baseline || before->has_baseline)
         return error_new("a file with two counts a line is a comparison already: give it to "
                          "scorch render or scorch report");
     TRY(match_units(after, before));
+    match_process_names(after, before);
     AUTO(free) uint32_t *counts = copy_stacks(after, before);
     for (size_t id = 0; id < before->counts.count; id++)
         after->counts.items[counts[id]].baseline += before->counts.items[id].weight;

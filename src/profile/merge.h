@@ -9,7 +9,7 @@
  * differ. */
 MUST_USE struct error *profile_merge(struct profile *into, struct profile *from);
 
-/* Makes `before` the baseline of `after`, and may rescale its weights. */
+/* Makes `before` the baseline of `after`. `before` is then only good for freeing. */
 MUST_USE struct error *profile_set_baseline(struct profile *after, struct profile *before);
 
 /* Gives a profile without a timeline one in which everything happens half way through. */

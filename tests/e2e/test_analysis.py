@@ -84,6 +84,12 @@ def test_gate_needs_both_size_and_significance(pair):
     scorch("diff", many[0], status=2)
 
 
+def test_a_renamed_program_is_no_change(pair):
+    scorch("diff", "--fail-above=2%", *pair("old;main 900\n", "new;main 900\n"))
+    files = pair(*(f"{name} 7 1.5: cycles:\n\t10 main (/a)\n" for name in ("old", "new")))
+    assert scorch("diff", "--format=folded", *files).stdout == "new;main 1 1\n"
+
+
 def test_gate_on_drawn_samples(pair):
     chance = random.Random(1)
 

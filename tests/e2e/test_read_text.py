@@ -108,6 +108,7 @@ def test_saved_files_read_as_clean_ones(text, expected, saved):
         ("#w;main 2\n# interval: 100\n", "#w;main 2\n"),
         ("@;x[0]: 1\n{a;b 2\n 3\n", " 3\n@;x[0]: 1\n{a;b 2\n"),
         (b"caf\xe9;\x1b[2J 1\n", "caf\\xe9;\\x1b[2J 1\n"),
+        ("pool 1 w: x;main 2\n", "pool 1 w: x;main 2\n"),
         ("a\t9007199254740993\n", "a 9007199254740993\n"),
     ],
 )
