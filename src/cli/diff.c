@@ -122,6 +122,7 @@ struct error *command_diff(int argc, char **argv, int *status) {
     AUTO(profile_free) struct profile *profile = NULL;
     TRY(load_comparison(&request, files, options, outputs, &profile));
     if (!request.is_exact && strcmp(profile_unit(profile), "samples") != 0 &&
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a new error for NULL */
         (!profile->baseline.samples || !profile->baseline.samples_after))
         print_message(
             "the files do not say how many samples they hold, so noise may pass for change");
@@ -134,6 +135,7 @@ struct error *command_diff(int argc, char **argv, int *status) {
 /* The script rounds each stack down. */
 static void normalise_as_script(struct profile *profile) {
     struct comparison comparison = comparison_of(profile);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a new error for NULL */
     uint64_t scale = weight_scale(profile->decimals);
     if (comparison.before == comparison.after)
         return;

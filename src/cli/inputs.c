@@ -73,6 +73,7 @@ static enum overlap {
     PARTLY,
     INSIDE
 } overlap_of(const struct profile *profile, const struct time_range *range) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a new error for NULL */
     uint64_t start = profile->start_unix_ns, end = start + profile->duration_ns;
     bool has_from = start && range->from.base == TIME_UNIX,
          has_to = start && range->to.base == TIME_UNIX;
@@ -162,6 +163,7 @@ static struct error *merge_files(struct operands files, struct load_options opti
 }
 
 static void warn_of_missing_groups(const struct profile *profile, unsigned grouping) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a new error for NULL */
     VECTOR_EACH(origin, &profile->origins)
         grouping &= ~((origin->pid ? BY_PID : 0) | (origin->tid || origin->thread ? BY_THREAD : 0) |
                       (origin->cpu_plus_one ? BY_CPU : 0) | (origin->cgroup ? BY_CGROUP : 0));

@@ -124,7 +124,7 @@ struct error *outputs_check(struct outputs *outputs) {
 struct output_needs outputs_needs(const struct outputs *outputs) {
     struct output_needs needs = {
         .timeline = time_range_is_set(&outputs->shape.range) || outputs->save.draw.flame_chart ||
-                    outputs->save.timestamps || outputs->save.draw.flame_chart,
+                    outputs->save.timestamps,
         .lines = outputs->shape.shows_lines,
         .origins = outputs->shape.grouping,
     };

@@ -59,7 +59,7 @@ def test_rendering_later_equals_rendering_at_once(build, tmp_path):
         return [tmp_path / f"{name}.{ending}" for ending in endings]
 
     saved = tmp_path / "a.pb.gz"
-    flags = ["-F", 999, "--by", "thread", "--timestamps", "-o", saved]
+    flags = ["-F", 999, "--by", "thread", "--lines", "--timestamps", "-o", saved]
     command = ["sh", "-c", f"{build('split.c', '-g')} 0.2; head -c 20M /dev/urandom >/dev/null"]
     scorch(*flags, *(f"-o{path}" for path in outputs("now")), "--", *command)
     scorch("render", saved, *(f"-o{path}" for path in outputs("later")))
