@@ -48,10 +48,25 @@ static const char *find_gap(const char *text) {
     return strrchr(text, ' ');
 }
 
+/* "void [Assembly] Space.Type::Method(int32)[Tier]" is "Space.Type::Method". */
+static const char *without_dotnet_signature(const char *label, buffer *storage) {
+    const char *scope = strstr(label, "::"), *type = NULL;
+    const char *parameters = scope ? strchr(scope, '(') : NULL;
+    for (const char *at = label; parameters && (at = strstr(at, "] ")) && at < scope; at++)
+        type = at + strlen("] ");
+    if (!type || !(text_ends_with(label, "]") || text_ends_with(label, ")")))
+        return label;
+    buffer_truncate(storage, 0);
+    buffer_append(storage, type, parameters - type);
+    return storage->items;
+}
+
 struct frame_name jit_name(const char *label, const struct runtime_options *options,
                            buffer *storage) {
     struct frame_name name = {.name = label, .kind = FRAME_JIT};
     const char *function = javascript_part(label);
+    if (!function)
+        name.name = without_dotnet_signature(label, storage);
     const char *gap = function ? find_gap(function) : NULL;
     if (!gap)
         return name;

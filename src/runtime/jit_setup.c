@@ -15,7 +15,8 @@
 
 /* Both are spelt as no user would, to be told from a user's own wherever they are passed on. */
 #define OUR_NODE_FLAGS "--perf_basic-prof --interpreted_frames-native-stack"
-#define OUR_DOTNET_ENTRY "DOTNET_PerfMapEnabled=03"
+/* Only the jitdump, which 1 adds to the map, has .NET's precompiled methods. */
+#define OUR_DOTNET_ENTRY "DOTNET_PerfMapEnabled=01"
 
 /* By then the worker has read a process's map for the last time. */
 #define KEPT_AFTER_EXIT (5 * SECOND)
@@ -35,13 +36,14 @@ struct generator {
     bool has_our_node_map, has_our_node_logs, has_our_dotnet_map; /* if it has any */
     int tmp;
     VECTOR(struct folder)
-        folders; /* V8 starts a log for each thread, in the folder of the moment */
+    folders; /* V8 starts a log for each thread, in the folder of the moment */
     bool may_have_new_logs;
 };
 
 struct jit_setup {
     pthread_mutex_t lock;
     struct intmap generators; /* by pid */
+    struct intmap starting;   /* nodes whose arguments were not in place yet; the sampler's */
     bool met_node, met_dotnet;
 };
 
@@ -150,8 +152,9 @@ static bool has_map_of_v8(const struct generator *generator) {
     return read(map, start, sizeof(start) - 1) > 0 && strstr(start, " Builtin:");
 }
 
-static void remove_from_tmp(const struct generator *generator, const char *prefix) {
-    AUTO(free) char *name = xasprintf("%s-%u.map", prefix, generator->inner_pid);
+static void remove_from_tmp(const struct generator *generator, const char *prefix,
+                            const char *ending) {
+    AUTO(free) char *name = xasprintf("%s-%u.%s", prefix, generator->inner_pid, ending);
     if (is_new(generator, generator->tmp, name))
         unlinkat(generator->tmp, name, 0);
 }
@@ -170,9 +173,11 @@ static void part_with(struct jit_setup *setup, struct generator *generator) {
     setup->met_dotnet |= is_dotnet;
     remove_logs(generator);
     if (is_node || is_dotnet)
-        remove_from_tmp(generator, "perf");
-    if (is_dotnet)
-        remove_from_tmp(generator, "perfinfo");
+        remove_from_tmp(generator, "perf", "map");
+    if (is_dotnet) {
+        remove_from_tmp(generator, "perfinfo", "map");
+        remove_from_tmp(generator, "jit", "dump");
+    }
     VECTOR_EACH(folder, &generator->folders)
         auto_close(&folder->file);
     vector_free(&generator->folders);
@@ -184,7 +189,14 @@ void jit_setup_notice(void *context, const struct event *event) {
     struct jit_setup *setup = context;
     const char *file = path_last_part(event->map.path);
     bool is_dotnet = text_starts_with(file, "libcoreclr.so") || strstr(file, "doublemapper");
-    if (!is_dotnet && (event->map.inode || event->map.image || file[0] == '['))
+    bool is_generated = !event->map.inode && file[0] != '[';
+    /* Without its JIT, node maps no code of its own, but writes the files all the same. */
+    if (strcmp(file, "node") == 0 || strcmp(file, "nodejs") == 0) {
+        intmap_put(&setup->starting, event->pid, INTMAP_PRESENT);
+        return;
+    }
+    bool has_started = text_starts_with(file, "lib") && intmap_remove(&setup->starting, event->pid);
+    if (!is_dotnet && !is_generated && !has_started)
         return;
     pthread_mutex_lock(&setup->lock);
     struct generator *generator = intmap_get(&setup->generators, event->pid);
@@ -230,7 +242,7 @@ void jit_setup_add_notes(struct jit_setup *setup, string_list *notes) {
     if (setup->met_node)
         add_note(notes, "added " NODE_FLAGS " to NODE_OPTIONS", "JavaScript");
     if (setup->met_dotnet)
-        add_note(notes, "set DOTNET_PerfMapEnabled=3", ".NET");
+        add_note(notes, "set DOTNET_PerfMapEnabled=1", ".NET");
     pthread_mutex_unlock(&setup->lock);
 }
 
@@ -238,5 +250,6 @@ void jit_setup_free(struct jit_setup *setup) {
     INTMAP_EACH(entry, &setup->generators)
         part_with(setup, entry->value);
     intmap_free(&setup->generators);
+    intmap_free(&setup->starting);
     free(setup);
 }

@@ -11,7 +11,7 @@ struct jit_setup;
 
 /* Adds NAME=VALUE entries to `environment`. */
 struct jit_setup *jit_setup_new(string_list *environment);
-/* Takes each map event as soon as it is seen, from any thread: only a live process can tell its
+/* Takes each map event as soon as it is seen, on one thread: only a live process can tell its
  * folder and its flags. */
 void jit_setup_notice(void *setup, const struct event *event);
 /* Removes what is no longer needed. Call it now and then. */

@@ -219,8 +219,10 @@ static enum progress execute(struct scan *scan, struct path *path, const struct 
         return move(scan, path, next->reg, NO_REGISTER);
     case 0x89:
         return operand == NO_REGISTER ? GOES_ON : move(scan, path, operand, next->reg);
-    case 0x8b:
-        return move(scan, path, next->reg, operand);
+    case 0x8b: /* before a tail call, V8 leaves a frame by loading rbp from its slot */
+        return next->reg == RBP && next->rm == RBP && next->mod != 3
+                   ? FRAME_BUILT
+                   : move(scan, path, next->reg, operand);
     case 0x8d:
         return load_address(scan, path, next);
     case 0xb8 ... 0xbf:

@@ -1,5 +1,6 @@
 """/tmp/perf-PID.map, as a program that really generates code writes it."""
 
+import platform
 import subprocess
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def play(build, tmp_path):
             path = Path(result.stdout.strip())
             path.unlink()  # it is the program's own, so it must still be there
             Path(f"{path}.real").unlink(missing_ok=True)
-        return Stacks.parse(output.read_text()).through("run_generated"), result.stderr
+        return Stacks.parse(output.read_text()).through("main"), result.stderr
 
     return record
 
@@ -93,3 +94,14 @@ def test_attaching_to_a_container(build, spawn):
     assert container.stdout.readline() == "/tmp/perf-1.map\n"
     result = scorch("-p", container.pid, "-F", 999, "-d", 0.4, "-o", "-", "--format", "folded")
     assert Stacks.parse(result.stdout).share(*BOTH) > 0.9
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="its code is for x86-64")
+@pytest.mark.parametrize("scene", ["bare_leaf", "tiny_calls"])
+def test_code_without_a_frame_keeps_its_caller(play, scene):
+    stacks, _ = play(scene, 0.6)
+    inner = stacks.through("inner_[j]")
+    assert inner.total() > 30
+    assert inner.share(*BOTH) > 0.97
+    assert stacks.through("outer_[j]").share("run_generated", "outer_[j]") > 0.97
+    assert stacks.whole_share() == 1

@@ -148,22 +148,28 @@ static void tiny_calls(void) {
 }
 #endif
 
-#define SCENE(name)                                                                                \
-    { #name, name }
-
 int main(int argc, char **argv) {
-    static const struct {
-        const char *name;
-        void (*play)(void);
-    } scenes[] = {
-        SCENE(plain),     SCENE(at_exit),    SCENE(overlap),
-        SCENE(reuse),     SCENE(rewrite),    SCENE(half_line),
-        SCENE(forked),    SCENE(stale),      SCENE(stale_then_appended),
-        SCENE(huge),      SCENE(damaged),    SCENE(symbolic_link),
-        SCENE(fifo),      SCENE(stranger),   SCENE(ready),
+    static const struct scene scenes[] = {
+        SCENE(plain),
+        SCENE(at_exit),
+        SCENE(overlap),
+        SCENE(reuse),
+        SCENE(rewrite),
+        SCENE(half_line),
+        SCENE(forked),
+        SCENE(stale),
+        SCENE(stale_then_appended),
+        SCENE(huge),
+        SCENE(damaged),
+        SCENE(symbolic_link),
+        SCENE(fifo),
+        SCENE(stranger),
+        SCENE(ready),
 #ifdef SPINS_BARE
-        SCENE(bare_leaf), SCENE(tiny_calls),
+        SCENE(bare_leaf),
+        SCENE(tiny_calls),
 #endif
+        {0},
     };
     seconds = argument(argc, argv, 2, 0.15);
     outer = emit(code_space(), CALLS);
@@ -172,9 +178,6 @@ int main(int argc, char **argv) {
     unlink(path);
     puts(path);
     fflush(stdout);
-    for (size_t at = 0; at < sizeof(scenes) / sizeof(*scenes); at++) {
-        if (strcmp(argv[1], scenes[at].name) == 0)
-            scenes[at].play();
-    }
+    play(scenes, argv[1]);
     return 0;
 }

@@ -48,3 +48,17 @@ FRAME static void run_generated(char *caller, char *callee, long turns, double s
             ((void (*)(long, void *))caller)(turns, callee);
     }
 }
+
+struct scene {
+    const char *name;
+    void (*play)(void);
+};
+#define SCENE(name)                                                                                \
+    { #name, name }
+
+static inline void play(const struct scene *scenes, const char *name) {
+    for (; scenes->name; scenes++) {
+        if (strcmp(name, scenes->name) == 0)
+            scenes->play();
+    }
+}

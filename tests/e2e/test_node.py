@@ -1,0 +1,174 @@
+"""Node and .NET, launched with no flag and attached to."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from conda import conda_prefix
+from harness import WORKLOADS, Stacks, needs, scorch
+
+pytestmark = needs("node")
+
+SPLIT, CALLS = WORKLOADS / "split.js", WORKLOADS / "calls.js"
+FLAGS = "--perf-basic-prof --interpreted-frames-native-stack"
+CURRENT = pytest.param("nodejs", marks=pytest.mark.slow)
+
+
+def frame(script, function):
+    lines = script.read_text().splitlines()
+    first = next(at for at, line in enumerate(lines, 1) if f"function {function}(" in line)
+    return f"{function} ({script}:{first})_[j]"
+
+
+def map_of(result):
+    return Path(f"/tmp/perf-{result.stdout.split()[-1]}.map")
+
+
+@pytest.fixture(params=["node", CURRENT])
+def node(request):
+    return "node" if request.param == "node" else conda_prefix(request.param) / "bin" / "node"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "work").mkdir()
+    return tmp_path / "work"
+
+
+@pytest.fixture
+def record(tmp_path, folder):
+    def run(*arguments, **options):
+        output = tmp_path / "out.folded"
+        result = scorch("-F", 999, "-o", output, *arguments, cwd=folder, **options)
+        return Stacks.parse(output.read_text()), result
+
+    return run
+
+
+def test_a_launched_node_is_named_and_leaves_nothing(node, record, folder):
+    stacks, result = record("-F", 1999, "--", node, "--no-turbo-inlining", SPLIT, 1.2)
+    heavy, light, work = (frame(SPLIT, name) for name in ("heavy", "light", "work"))
+    assert stacks.through(work).share(heavy, work) == pytest.approx(0.75, abs=0.04)
+    assert stacks.through(work).share(light, work) == pytest.approx(0.25, abs=0.04)
+    assert stacks.whole_share() > 0.98
+    assert f"added {FLAGS} to NODE_OPTIONS" in result.stderr and "--no-jit-env" in result.stderr
+    assert not map_of(result).exists() and not list(folder.iterdir())
+
+
+@pytest.mark.parametrize("tier", ["--max-opt=0", "--max-opt=1", "--no-turbo-inlining"])
+def test_no_caller_is_skipped_in_any_tier(node, record, tier):
+    flags = (tier,) if node == "node" else (tier, "--no-maglev-inlining")
+    stacks, _ = record("-F", 3999, "--", node, *flags, CALLS, 0.5)
+    chain = [frame(CALLS, name) for name in ("main", "outer", "middle", "inner")]
+    for depth in (2, 3):
+        found = stacks.through(chain[depth])
+        assert found.total() > 100
+        assert found.share(*chain[: depth + 1]) > 0.98
+    assert stacks.whole_share() > 0.98
+
+
+def test_show_interpreter_keeps_the_builtins(record):
+    stacks, _ = record("--show-interpreter", "--", "node", "--max-opt=0", CALLS, 0.2)
+    middle = frame(CALLS, "middle")
+    assert stacks.through(middle).share("Builtins_ArrayMap", middle) > 0.9
+
+
+@needs("npm")
+@pytest.mark.unsanitized
+def test_under_npm_and_a_shell_in_another_folder(record, folder):
+    (folder / "deeper").mkdir()
+    scripts = {"start": f"cd deeper && node --jitless -e 0 && node {SPLIT} 0.3"}
+    (folder / "package.json").write_text(json.dumps({"scripts": scripts}))
+    stacks, result = record("--", "npm", "--offline", "--no-update-notifier", "-s", "start")
+    assert stacks.through(frame(SPLIT, "main")).total() > 100
+    assert not map_of(result).exists() and not list(folder.rglob("*.log"))
+
+
+def test_the_logs_of_workers_are_removed(record, folder):
+    (folder / "deeper").mkdir()
+    program = (
+        "process.chdir('deeper'); new worker_threads.Worker('setTimeout(Date, 99)', {eval: true})"
+    )
+    record("--", "node", "-e", program)
+    assert not list(folder.rglob("*.log"))
+
+
+@pytest.mark.parametrize(
+    "flags, options", [(["--perf-basic-prof"], ""), ([], "--perf_basic_prof_only_functions")]
+)
+def test_a_map_that_the_user_asked_for_stays(record, flags, options):
+    environment = {**os.environ, "NODE_OPTIONS": options}
+    stacks, result = record("--", "node", *flags, SPLIT, 0.2, env=environment)
+    map_of(result).unlink()
+    assert stacks.through(frame(SPLIT, "main")).total() > 50
+
+
+def test_a_log_that_the_user_asked_for_stays(record, folder):
+    _, result = record("--", "node", "--prof", SPLIT, 0.1)
+    assert len(list(folder.glob("isolate-*-v8.log"))) == 1
+    assert not map_of(result).exists()
+
+
+def test_the_users_options_are_kept_and_others_are_not_told(record):
+    environment = {**os.environ, "NODE_OPTIONS": "--no-warnings"}
+    _, result = record("--", "printenv", "NODE_OPTIONS", env=environment)
+    assert result.stdout.startswith("--no-warnings --perf")
+    assert "NODE_OPTIONS" not in result.stderr
+
+
+def test_no_jit_env_adds_nothing(record):
+    _, result = record("--no-jit-env", "--", "env", env={"PATH": os.environ["PATH"]})
+    assert re.findall(r"^\w+", result.stdout, re.M) == ["PATH"]
+
+
+@pytest.mark.parametrize("tier", ["--opt", "--max-opt=0"])
+def test_a_running_node_without_a_map_gets_the_flags(record, spawn, tier):
+    process = spawn("node", tier, CALLS, 60, stdout=subprocess.PIPE)
+    process.stdout.readline()
+    stacks, result = record("-p", process.pid, "-d", 0.5)
+    assert f"start node with {FLAGS}" in result.stderr
+    assert "have its runtime" not in result.stderr
+    assert stacks.whole_share() > 0.98
+
+
+def test_a_running_node_with_a_map(node, record, spawn, folder):
+    process = spawn(node, "--perf-basic-prof", SPLIT, 60, stdout=subprocess.PIPE, cwd=folder)
+    process.stdout.readline()
+    stacks, _ = record("-p", process.pid, "-d", 0.6)
+    Path(f"/tmp/perf-{process.pid}.map").unlink()
+    assert stacks.whole_share() > 0.98
+    assert stacks.where(lambda stack: str(SPLIT) in stack[-1]).total() > 0.7 * stacks.total()
+
+
+def test_lines_from_v8s_jitdump(node, record, folder):
+    flags = ("--perf-prof", "--no-turbo-inlining")
+    stacks, _ = record("--no-jit-env", "--lines", "--", node, *flags, SPLIT, 0.4)
+    work = stacks.where(lambda stack: stack[-1].startswith("work "))
+    assert work.total() > 100
+    assert work.where(lambda stack: "split.js:4" in stack[-1]).total() > 0.9 * work.total()
+    assert len(list(folder.glob("jit-*.dump"))) == 1
+
+
+@pytest.mark.parametrize("event, functions", [("offcpu", ["nap"]), ("wall", ["nap", "toil"])])
+def test_waiting_is_charged_to_its_function(tmp_path, event, functions):
+    script, output = WORKLOADS / "waits.js", tmp_path / "out.folded"
+    scorch("-e", event, "-o", output, "--", "node", script, cwd=tmp_path)
+    stacks = Stacks.parse(output.read_text())
+    for function in functions:
+        assert stacks.through(frame(script, function)).total() > 150_000
+
+
+@pytest.mark.slow
+def test_a_launched_dotnet_is_named_and_leaves_nothing(record):
+    home = conda_prefix("dotnet-sdk") / "lib" / "dotnet"
+    compiler = next(home.glob("sdk/*/Roslyn/bincore/csc.dll"))
+    stacks, result = record(
+        "--", "sh", "-c", '"$0" "$1" -help & wait; echo $!', home / "dotnet", compiler
+    )
+    assert stacks.share("Microsoft.CodeAnalysis.CSharp.CommandLine.Program::Main_[j]") > 0.2
+    assert stacks.whole_share() > 0.9
+    assert "DOTNET_PerfMapEnabled" in result.stderr
+    assert not list(Path("/tmp").glob(f"*-{result.stdout.split()[-1]}.*"))
