@@ -20,7 +20,7 @@ struct thread {
 
 struct process {
     uint32_t pid;
-    uint64_t serial; /* never used twice */
+    uint64_t serial;     /* never used twice */
     uint64_t started_at; /* its fork or exec; 0 if that was before the recording */
     /* The process whose memory it began with, or 0 after an exec. */
     uint32_t forked_from;
