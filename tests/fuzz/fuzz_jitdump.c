@@ -1,0 +1,26 @@
+#include "binary/elf_file.h"
+#include "runtime/dump_details.h"
+
+static void look_up(struct dump_file *dump) {
+    for (uint64_t address = 0x1000; address < 0x1100; address += 0x13) {
+        const struct jit_code *code = code_map_find(&dump->codes, address);
+        if (!code)
+            continue;
+        const char *file = NULL;
+        if (address - code->start >= code->size ||
+            (dump_line(dump, code, address, &file) && strlen(file) > dump->window.count))
+            abort();
+        dump_rule(dump, code, address);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    AUTO(close) int file = memory_file(data, size);
+    struct dump_file dump = {.file = file};
+    dump_file_advance(&dump, 2);
+    look_up(&dump);
+    dump_file_advance(&dump, UINT64_MAX);
+    look_up(&dump);
+    dump_file_free(&dump);
+    return 0;
+}
