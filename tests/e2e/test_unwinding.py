@@ -83,8 +83,8 @@ def test_vfork_holds_its_return_address_in_a_register(build):
 
 
 def test_plt_stubs_are_walked_through_and_named(build):
-    stacks = run_shape(build("shapes.c"), "stubs", seconds=0.5, flags=("-F", 4999)).stacks
-    assert_called_through(stacks, "main", "stubs", "strlen@plt")
+    program = build("stub.c", "-fno-pie", "-no-pie", "-Wl,-z,norelro")
+    assert_called_through(record("-F", 999, "--", program).stacks, "main", "getppid@plt")
 
 
 def test_the_vdso_is_walked_through(build):
