@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "capture/bpf.h"
+#include "capture/kernel_version.h"
 #include "capture/perf_open.h"
 #include "unwind/arch.h"
 
@@ -221,6 +222,15 @@ static void emit_copy(struct assembly *code, const struct sample_program *progra
     bpf_jump_if_register(code, ADDRESS, BPF_JLT, END, NEXT_PAGE);
 }
 
+static void emit_avoid_unsafe_reads(struct assembly *code) {
+    struct utsname system;
+    uname(&system);
+    if (kernel_reads_user_memory_safely(&system))
+        return;
+    bpf_load(code, BPF_DW, R1, CONTEXT, KERNEL_PC_OFFSET);
+    bpf_jump_if_number(code, R1, BPF_JSLT, 0, KEEP);
+}
+
 static int assemble(const struct sample_program *program, uint32_t dump_size) {
     struct assembly code = {0};
     bpf_with_register(&code, BPF_MOV, CONTEXT, R1);
@@ -228,6 +238,7 @@ static int assemble(const struct sample_program *program, uint32_t dump_size) {
     emit_lookup(&code, program->outsiders, PID);
     bpf_jump_if_number(&code, R0, BPF_JNE, 0, DROP);
     if (program->copies_stacks) {
+        emit_avoid_unsafe_reads(&code);
         emit_probe_frames(&code, program);
         emit_choose_range(&code, program, dump_size);
         emit_copy(&code, program);

@@ -33,6 +33,7 @@ enum {
 
 /* In the kernel's struct pt_regs. */
 #define KERNEL_SP_OFFSET 248
+#define KERNEL_PC_OFFSET 256
 /* The main thread's stack begins this near to the top of the address space, and mmap does not. */
 #define MAIN_STACK_REGION ((UINT64_C(1) << 30) + (UINT64_C(8) << 20))
 

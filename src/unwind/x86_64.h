@@ -31,6 +31,7 @@ enum {
 
 /* In the kernel's struct pt_regs. */
 #define KERNEL_SP_OFFSET 152
+#define KERNEL_PC_OFFSET 128
 /* The main thread's stack begins this near to the top of the address space, and mmap does not. */
 #define MAIN_STACK_REGION ((UINT64_C(16) << 30) + (UINT64_C(64) << 20))
 

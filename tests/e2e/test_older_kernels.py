@@ -67,3 +67,16 @@ def test_doctor_names_the_kernel_that_would_do_more(old):
     assert "ok      your own processes" in said
     assert "partly  counting lost samples: before Linux 6.0" in said
     assert "copying them whole takes Linux 5.15" in said
+
+
+@needs_root
+@pytest.mark.skipif(not os.path.exists("/sys/kernel/btf/vmlinux"), reason="needs a kernel with BTF")
+def test_a_kernel_that_could_freeze_has_only_samples_of_user_code_copied(build):
+    def stacks_of(shape):
+        command = ("-F", 499, "--no-join", "--", build("shapes.c", "-static"), shape, 0.3)
+        return record(*command, prefix=("setarch", "--uname-2.6")).stacks
+
+    assert stacks_of("large_local").through("work").whole_share() > 0.9
+    in_kernel = stacks_of("in_kernel").where(lambda stack: stack[-1].endswith("_[k]"))
+    assert in_kernel.through("in_kernel").total() > 50
+    assert in_kernel.through("in_kernel").whole_share() == 0

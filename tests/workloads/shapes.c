@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -130,6 +131,13 @@ FRAME void large_local(void) {
     holds_70_kb();
 }
 
+FRAME void in_kernel(void) {
+    char local[70000];
+    UNTIL_TIME_IS_UP {
+        sink = getrandom(local, sizeof(local), 0);
+    }
+}
+
 FRAME void untouched_local(void) {
     volatile char local[20000];
     local[0] = 0;
@@ -187,7 +195,8 @@ int main(int argc, char **argv) {
         void (*run)(void);
     } shapes[] = {SHAPE(leaf),        SHAPE(ends_in_call),    SHAPE(interrupted), SHAPE(epilogue),
                   SHAPE(forks),       SHAPE(stubs),           SHAPE(clocks),      SHAPE(expression),
-                  SHAPE(large_local), SHAPE(untouched_local), SHAPE(deep),        SHAPE(alternate)};
+                  SHAPE(large_local), SHAPE(untouched_local), SHAPE(deep),        SHAPE(alternate),
+                  SHAPE(in_kernel)};
     for (size_t at = 0; argc > 1 && at < sizeof(shapes) / sizeof(*shapes); at++) {
         if (strcmp(argv[1], shapes[at].name) == 0)
             shape = shapes[at].run;

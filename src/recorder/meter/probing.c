@@ -1,8 +1,7 @@
 #include "recorder/meter/probing.h"
 
-#include <sys/utsname.h>
-
 #include "capture/cpu_list.h"
+#include "capture/kernel_version.h"
 
 struct error *probing_open(struct probing *probing, const struct meter_setup *setup) {
     AUTO(free) char *what = xasprintf("-e %s", setup->options->event);
@@ -13,23 +12,11 @@ struct error *probing_open(struct probing *probing, const struct meter_setup *se
     return NULL;
 }
 
-/* On x86-64 these kernels return from a probed function by a new system call, and let seccomp
- * filters that do not know it refuse it. */
-static bool filters_see_returns(void) {
+struct error *probing_check_returns(const struct target *target) {
     struct utsname system;
     uname(&system);
-    char *at = system.release;
-    unsigned long version[3];
-    for (size_t part = 0; part < ARRAY_LENGTH(version); part++)
-        version[part] = strtoul(at + (part && *at == '.'), &at, 10);
-    return strcmp(system.machine, "x86_64") == 0 && version[0] == 6 &&
-           (version[1] == 11 || (version[1] == 12 && version[2] < 14) ||
-            (version[1] == 13 && version[2] < 3));
-}
-
-struct error *probing_check_returns(const struct target *target) {
     VECTOR_EACH(pid, &target->pids) {
-        if (procfs_status_number(*pid, "Seccomp") > 0 && filters_see_returns())
+        if (procfs_status_number(*pid, "Seccomp") > 0 && kernel_filters_probed_returns(&system))
             return error_new("process %u has a seccomp filter, and on this kernel a return probe "
                              "could then kill it: use Linux 6.12.14, 6.13.3 or later, or try -e "
                              "page-faults",

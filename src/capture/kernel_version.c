@@ -1,0 +1,35 @@
+#include "capture/kernel_version.h"
+
+/* Debian's release stays at x.y.0, and its version has the real one. */
+#define DEBIAN " Debian "
+
+uint32_t kernel_version(const struct utsname *system) {
+    const char *debian = strstr(system->version, DEBIAN);
+    char *at = (char *)(debian ? debian + strlen(DEBIAN) : system->release);
+    uint32_t version = 0;
+    for (int part = 0; part < 3; part++) {
+        unsigned long number = !part || *at == '.' ? strtoul(at + (part > 0), &at, 10) : 0;
+        version = version << 8 | MIN(number, UINT8_MAX);
+    }
+    return version;
+}
+
+static bool is_between(uint32_t version, uint32_t first, uint32_t end) {
+    return version >= first && version < end;
+}
+
+/* Before upstream's d319f344561d, the read could wait for a lock that the interrupted code holds,
+ * which freezes the machine, or come in the middle of a switch of address spaces. */
+bool kernel_reads_user_memory_safely(const struct utsname *system) {
+    uint32_t version = kernel_version(system);
+    return version >= KERNEL_VERSION(6, 4, 0) ||
+           is_between(version, KERNEL_VERSION(6, 1, 36), KERNEL_VERSION(6, 2, 0));
+}
+
+/* On x86-64 these kernels return by a new system call, which older filters do not know. */
+bool kernel_filters_probed_returns(const struct utsname *system) {
+    uint32_t version = kernel_version(system);
+    return strcmp(system->machine, "x86_64") == 0 &&
+           (is_between(version, KERNEL_VERSION(6, 11, 0), KERNEL_VERSION(6, 12, 14)) ||
+            is_between(version, KERNEL_VERSION(6, 13, 0), KERNEL_VERSION(6, 13, 3)));
+}

@@ -1,0 +1,14 @@
+/* For the kernel's faults, which cannot be probed for without meeting them. */
+#pragma once
+
+#include <linux/version.h>
+#include <sys/utsname.h>
+
+#include "base/memory.h"
+
+/* To be compared with KERNEL_VERSION(). */
+uint32_t kernel_version(const struct utsname *system);
+/* Whether BPF may read user memory in an interrupt of kernel code. */
+bool kernel_reads_user_memory_safely(const struct utsname *system);
+/* Whether a seccomp filter can refuse the return from a probed function. */
+bool kernel_filters_probed_returns(const struct utsname *system);
