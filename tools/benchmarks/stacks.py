@@ -3,14 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import programs
 from measure import SCORCH, call, missing, scratch, table
 
 FREQUENCY = 499
-SCENES = [
+SCENES: list[tuple[str, Callable[[Path], AbstractContextManager[Sequence[object]]], list[str]]] = [
     ("redis", programs.redis, ["redis-server", "redis-benchmark"]),
     ("PostgreSQL", programs.postgres, [str(programs.postgres_programs() / "pgbench")]),
     ("nginx", programs.nginx, ["nginx", "wrk"]),
