@@ -4,12 +4,14 @@
 /* Where a known line's frames are in the reader's list. */
 struct frame_run {
     uint32_t first, count;
+    string_id next_line; /* the one that followed it last time */
 };
 
 /* A frame line is parsed once, and found again by its text. */
 struct line_cache {
     struct string_pool lines;
     VECTOR(struct frame_run) runs; /* by line id - 1 */
+    string_id last_line;
 };
 
 #define NOT_A_FRAME UINT32_MAX
@@ -61,6 +63,24 @@ static struct frame_run parse_frame(struct reader *reader, struct span line) {
     return (struct frame_run){first, reader->known_frames.count - first};
 }
 
+/* Most call sites have one usual caller, which saves the search. */
+static struct frame_run find_frames(struct reader *reader, struct span key, struct span line) {
+    struct line_cache *cache = &reader->caches[reader->is_java];
+    string_id last = cache->last_line, id = last ? cache->runs.items[last - 1].next_line : 0;
+    if (!id || string_pool_length(&cache->lines, id) != span_length(key) ||
+        memcmp(string_pool_text(&cache->lines, id), key.start, span_length(key)) != 0) {
+        id = string_pool_add_bytes(&cache->lines, key.start, span_length(key));
+        if (id > cache->runs.count)
+            vector_push(&cache->runs, parse_frame(reader, line));
+        if (last)
+            cache->runs.items[last - 1].next_line = id;
+    }
+    cache->last_line = id;
+    struct frame_run run = cache->runs.items[id - 1];
+    __builtin_prefetch(string_pool_text(&cache->lines, run.next_line));
+    return run;
+}
+
 /* False if the trimmed line is not a frame. */
 static bool add_frame(struct reader *reader, struct span line) {
     struct span key = {span_leading_hex(line).end, line.end};
@@ -68,11 +88,7 @@ static bool add_frame(struct reader *reader, struct span line) {
         return false;
     if (reader->options->shows_addresses || reader->options->inlines || key.start == key.end)
         key = line;
-    struct line_cache *cache = &reader->caches[reader->is_java];
-    string_id id = string_pool_add_bytes(&cache->lines, key.start, span_length(key));
-    if (id > cache->runs.count)
-        vector_push(&cache->runs, parse_frame(reader, line));
-    struct frame_run run = cache->runs.items[id - 1];
+    struct frame_run run = find_frames(reader, key, line);
     if (run.count == NOT_A_FRAME)
         return false;
     if (reader->has_header_frame)
