@@ -224,6 +224,10 @@ struct queue *capture_queue(const struct capture *capture) {
     return capture->tracker.queue;
 }
 
+void capture_want_fresh(struct capture *capture) {
+    capture->sampler.wants_fresh = true;
+}
+
 void capture_want_prompt(struct capture *capture) {
     sampler_want_prompt(&capture->sampler);
 }

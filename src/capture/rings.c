@@ -83,7 +83,7 @@ struct error *rings_open(struct rings *rings, uint64_t bytes_per_second) {
     rings->owners = xcalloc(rings->role_count * rings->cpus.count, sizeof(*rings->owners));
     uint64_t size = 2 * SMALLEST_RING;
     uint64_t largest = bytes_per_second == UINT64_MAX ? LARGEST_UNBOUNDED_RING : LARGEST_RING;
-    while (size < bytes_per_second / 2 && size < largest &&
+    while (size < bytes_per_second && size < largest &&
            2 * size * rings->cpus.count <= ALL_RINGS_OF_A_ROLE)
         size *= 2;
     for (;; size /= 2) {

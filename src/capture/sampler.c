@@ -12,7 +12,8 @@
 #include "event/decode.h"
 #include "event/merge.h"
 
-#define LONGEST_INTERVAL (250 * MILLISECOND)
+#define LONGEST_INTERVAL (500 * MILLISECOND)
+#define LONGEST_FRESH_INTERVAL (200 * MILLISECOND)
 /* The first rounds come quickly, so that the worker soon learns what the target needs. */
 #define FIRST_INTERVAL (4 * MILLISECOND)
 #define PROMPT_SPELL (5 * SECOND)
@@ -135,7 +136,7 @@ static void cut(struct sampler *sampler, bool is_last) {
 
 static uint64_t longest_interval(const struct sampler *sampler) {
     if (!sampler->rate)
-        return LONGEST_INTERVAL;
+        return LONGEST_FRESH_INTERVAL;
     uint64_t ring_size = sampler->rings->items[rings_index(sampler->rings, RING_SAMPLES, 0)].size;
     uint64_t time_to_fill = ring_size / sampler->record_size * SECOND / sampler->rate;
     return MIN(time_to_fill / 3, LONGEST_INTERVAL);
@@ -187,6 +188,7 @@ static void *run(void *context) {
         drain(sampler, now);
         if (tracker->opened_file || is_pausing)
             pause = tracker->opened_file ? SHORTEST_PAUSE : MIN(2 * pause, longest_pause);
+        longest = sampler->wants_fresh ? MIN(longest, LONGEST_FRESH_INTERVAL) : longest;
         interval = MIN(interval + interval / 4, longest);
         if (sampler->must_recover && now - recovered > SECOND / 4) {
             sampler->must_recover = false;

@@ -20,7 +20,7 @@ struct sampler {
 
     pthread_t thread;
     int doorbell;
-    atomic_bool wants_cut, wants_stop;
+    atomic_bool wants_cut, wants_stop, wants_fresh;
     _Atomic uint64_t prompt_until;
 
     /* The thread's own. */

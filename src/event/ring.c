@@ -12,6 +12,8 @@ const struct perf_event_header *ring_peek(struct ring *ring) {
     if (ring->tail >= ring->head)
         return NULL;
     const struct perf_event_header *record = oldest(ring);
+    /* A stack's true size ends its record, far from the rest, and the next header follows it. */
+    __builtin_prefetch(ring->data + ((ring->tail + record->size - 8) & (ring->size - 1)));
     size_t before_end = ring->data + ring->size - (const uint8_t *)record;
     if (record->size <= before_end)
         return record;

@@ -88,6 +88,14 @@ static bool has_no_user_stack(struct process *process, const struct sample *samp
            (process->is_in_exec && !address_space_find(&process->mappings, walk->registers.pc));
 }
 
+/* Unlike a file's, the names of a runtime's frames go stale. */
+static void notice_runtime(struct stack_builder *builder) {
+    VECTOR_EACH(step, &builder->stack.steps)
+        builder->has_met_runtime |= step->kind == STEP_JIT || step->kind == STEP_NAMED;
+    if (builder->has_met_runtime)
+        capture_want_fresh(builder->capture);
+}
+
 void stack_builder_run(struct stack_builder *builder, struct process *process,
                        struct thread *thread, const struct event *event) {
     const struct sample *sample = &event->sample;
@@ -112,6 +120,8 @@ void stack_builder_run(struct stack_builder *builder, struct process *process,
         unwind_dump(builder, thread, &walk, sample);
     runtimes_finish(&current, &walk, first);
 
+    if (!builder->has_met_runtime && builder->capture)
+        notice_runtime(builder);
     if (builder->runtimes.wants_prompt && builder->capture)
         capture_want_prompt(builder->capture);
     builder->runtimes.wants_prompt = false;

@@ -12,6 +12,7 @@ struct stack_builder {
     struct runtime_host runtimes;
     struct joins joins;
     struct stack stack;
+    bool has_met_runtime;
     buffer live;
 };
 

@@ -94,8 +94,8 @@ static void describe(const void *state, struct profile *profile) {
     uint64_t busy = MAX(summary->cpu_time_ns, summary->sampled_ns);
     if (cpu->has_few_tasks && profile->duration_ns > SECOND / 4 && !summary->lost &&
         busy < profile->duration_ns / 5)
-        vector_push(&summary->notes, xstrdup("the target was mostly idle: -e wall shows where it "
-                                             "waits"));
+        vector_push(&summary->notes, xstrdup("the target was mostly idle, or waiting for a CPU: "
+                                             "-e wall shows where"));
 }
 
 static void close_cpu(void *state) {
