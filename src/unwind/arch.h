@@ -33,7 +33,10 @@ struct rule {
     uint8_t cfa_register;
     uint8_t return_register; /* holds the return address if `return_offset` is 0 */
     bool is_go;              /* the frame pointer is saved only once it points at its slot */
-    int32_t cfa_offset;
+    union {
+        int32_t cfa_offset;
+        int32_t past_start; /* RULE_SIGNAL: how far the pc is from where the handler returned to */
+    };
     int32_t return_offset;               /* from the CFA */
     int16_t saved[SAVED_REGISTER_COUNT]; /* in words from the CFA; 0 if left alone */
     /* A shortcut, or 0: the return address and the `saved` of `slot_mask` all lie in this many

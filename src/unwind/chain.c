@@ -26,8 +26,8 @@ static const struct rule *push_listed(struct walk *walk, uint64_t address, bool 
     return NULL;
 }
 
-/* Go before 1.21 has assembly with no frame, whose caller the chain skips. It leaves the frame
- * pointer alone, so the rest of the chain holds. */
+/* The chain skips the caller of a Go function with no frame. That leaves the frame pointer alone,
+ * so the rest of the chain holds. */
 static void mark_skipped_caller(struct stack *stack, const struct rule *rule) {
     static const struct frame_name skipped = {.name = MARKER_UNKNOWN_CALLER, .kind = FRAME_MARKER};
     if (rule->is_go && !rule->saved[0])
@@ -78,6 +78,12 @@ static uint32_t place_in_chain(const struct walk *walk, const struct sample *sam
     return 0;
 }
 
+/* False in a prologue or an epilogue. */
+static bool has_set_frame_pointer(const struct walk *walk, const struct rule *rule) {
+    uint64_t slot = walk_sp(walk) + rule->cfa_offset + rule->saved[0] * sizeof(slot);
+    return rule->kind != RULE_CFA || walk->registers.value[REGISTER_FP] == slot;
+}
+
 bool chain_continue(struct walk *walk, const struct sample *sample) {
     const struct step *last = vector_last(&walk->stack->steps);
     if (walk->stack->end == END_UNMAPPED || last->kind == STEP_NAMED ||
@@ -86,7 +92,10 @@ bool chain_continue(struct walk *walk, const struct sample *sample) {
     struct rule rule = {.kind = RULE_FRAME_POINTER};
     if (last->kind == STEP_NATIVE)
         rule = *rules_find(last->image, last->address, walk->is_exact);
-    uint32_t place = rule_keeps_frame_pointer(&rule) ? place_in_chain(walk, sample) : 0;
+    if (rule.is_go && walk->is_exact && !has_set_frame_pointer(walk, &rule))
+        rule.saved[0] = 0;
+    uint32_t place =
+        rule.is_go || rule_keeps_frame_pointer(&rule) ? place_in_chain(walk, sample) : 0;
     if (!place)
         return false;
     mark_skipped_caller(walk->stack, &rule);

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/table.h"
+#include "base/text.h"
 #include "binary/elf_file.h"
 #include "binary/frame_info.h"
 
@@ -148,6 +149,8 @@ static struct rule go_rule(const struct go_frame *frame) {
                                             strcmp(frame->name, "runtime.morestack") == 0);
     if (frame->is_root || starts_scheduler)
         return (struct rule){.kind = RULE_ROOT};
+    if (frame->name && text_starts_with(frame->name, "runtime.sigreturn"))
+        return (struct rule){.kind = RULE_SIGNAL};
     /* A signal handler makes up the calls of these. */
     bool is_injected = frame->name && (strcmp(frame->name, "runtime.asyncPreempt") == 0 ||
                                        strcmp(frame->name, "runtime.sigpanic") == 0);

@@ -197,8 +197,9 @@ static enum stack_end run(struct walk *walk) {
             const struct rule *rule =
                 rules_find(mapping->image, address - mapping->bias, walk->is_exact);
             /* Nothing called a signal's return code: the kernel made up its return address. */
-            walk_push(walk, mapping, rule->kind == RULE_SIGNAL ? walk->registers.pc : address,
-                      walk_sp(walk));
+            if (rule->kind == RULE_SIGNAL)
+                address = walk->registers.pc - rule->past_start;
+            walk_push(walk, mapping, address, walk_sp(walk));
             bool is_new_task = rule->kind == RULE_AFTER_CLONE &&
                                walk_knows(walk, REGISTER_RESULT) &&
                                !walk->registers.value[REGISTER_RESULT];

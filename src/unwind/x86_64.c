@@ -1,3 +1,4 @@
+#include "binary/binary.h"
 #include "unwind/arch.h"
 
 enum { PC = REGISTER_COUNT, WORD = 8 };
@@ -28,10 +29,11 @@ static struct rule above_sp(uint32_t pushed) {
                          .return_offset = -WORD};
 }
 
+#define SIGNAL_RETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
 #define STARTS_WITH(code, bytes) (memcmp(code, bytes, sizeof(bytes) - 1) == 0)
 
 bool arch_rule_from_code(const uint8_t code[CODE_WINDOW], bool is_exact, struct rule *rule) {
-    if (STARTS_WITH(code, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05")) { /* rt_sigreturn */
+    if (STARTS_WITH(code, SIGNAL_RETURN)) {
         *rule = (struct rule){.kind = RULE_SIGNAL};
         return true;
     }
@@ -56,10 +58,16 @@ bool arch_rule_from_code(const uint8_t code[CODE_WINDOW], bool is_exact, struct 
     return is_entry || is_stub || is_return;
 }
 
-/* That would take a whole decoder, as instructions have many lengths. */
+/* Following code would take a whole decoder. But during rt_sigreturn, the pc is just past its call.
+ */
 bool arch_rule_from_flow(const struct binary *binary, uint64_t pc, bool is_exact,
                          struct rule *rule) {
-    return false;
+    uint8_t code[sizeof(SIGNAL_RETURN) - 1];
+    if (!is_exact || !binary_read(binary, pc - sizeof(code), code, sizeof(code)) ||
+        !STARTS_WITH(code, SIGNAL_RETURN))
+        return false;
+    *rule = (struct rule){.kind = RULE_SIGNAL, .past_start = sizeof(code)};
+    return true;
 }
 
 struct rule arch_go_rule(uint32_t stack_size, bool is_injected) {

@@ -4,7 +4,7 @@ import socket
 import subprocess
 
 import pytest
-from harness import BUILD, WORKLOADS, needs
+from harness import BUILD, WORKLOADS, needs, needs_root
 from recording import public_folder, record, wait_until
 
 
@@ -37,6 +37,20 @@ def test_go_across_its_stack_switches(flags):
     counting = stacks.through("main.countWords")
     assert counting.total() > 50
     assert counting.through("runtime.goexit", "main.main.func1") == counting
+
+
+@needs_root
+@needs("go")
+def test_go_signal_handler_over_a_function_with_no_frame():
+    program = public_folder() / "preempted"
+    subprocess.run(["go", "build", "-o", program, WORKLOADS / "preempted.go"], check=True)
+    stacks = record("-F", 3999, "--", program).stacks
+    handling = stacks.where(lambda stack: any("runtime.sigreturn" in name for name in stack))
+    assert handling.total() >= 20
+    marked = handling.through("main.outer", "[unknown caller]", "main.frameless")
+    # A dump can reach from the signal stack to the goroutine's.
+    exact = handling.through("main.outer", "main.inner", "main.frameless")
+    assert marked.total() + exact.total() >= 0.8 * handling.total()
 
 
 @needs("rustc")

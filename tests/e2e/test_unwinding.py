@@ -75,6 +75,15 @@ def test_a_signal_handler_stands_on_what_it_interrupted(build, flags):
 
 
 @needs_root
+@pytest.mark.parametrize("flags", [(), ("-static",)], ids=["dynamic", "static"])
+def test_the_return_from_a_signal_stands_on_what_it_interrupted(build, flags):
+    stacks = run_shape(build("shapes.c", *flags), "signals", seconds=1).stacks
+    returning = stacks.where(lambda stack: any("rt_sigreturn" in name for name in stack))
+    assert returning.total() > 20
+    assert returning.share("main", "signals") > 0.9
+
+
+@needs_root
 def test_vfork_holds_its_return_address_in_a_register(build):
     stacks = run_shape(build("shapes.c"), "forks").stacks
     inside = stacks.where(lambda stack: {"vfork", "__vfork", "__libc_vfork"} & set(stack))

@@ -70,6 +70,18 @@ FRAME void epilogue(void) {
     }
 }
 
+static void ignore(int signal) {
+    sink = signal;
+}
+
+FRAME void signals(void) {
+    signal(SIGUSR1, ignore);
+    UNTIL_TIME_IS_UP {
+        for (int count = 0; count < 100; count++)
+            raise(SIGUSR1);
+    }
+}
+
 FRAME void forks(void) {
     UNTIL_TIME_IS_UP {
         pid_t child = vfork(); // NOLINT(*.vfork)
@@ -196,7 +208,7 @@ int main(int argc, char **argv) {
     } shapes[] = {SHAPE(leaf),        SHAPE(ends_in_call),    SHAPE(interrupted), SHAPE(epilogue),
                   SHAPE(forks),       SHAPE(stubs),           SHAPE(clocks),      SHAPE(expression),
                   SHAPE(large_local), SHAPE(untouched_local), SHAPE(deep),        SHAPE(alternate),
-                  SHAPE(in_kernel)};
+                  SHAPE(in_kernel),   SHAPE(signals)};
     for (size_t at = 0; argc > 1 && at < sizeof(shapes) / sizeof(*shapes); at++) {
         if (strcmp(argv[1], shapes[at].name) == 0)
             shape = shapes[at].run;
