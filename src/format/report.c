@@ -1,6 +1,6 @@
 #include "format/report.h"
 
-#include "profile/functions.h"
+#include "profile/culprits.h"
 #include "profile/weight.h"
 
 #define DEFAULT_ROWS 25
@@ -72,6 +72,9 @@ static void write_remainder(const struct report *report, size_t count) {
 static void write_top(const struct report *report, const function_list *functions) {
     uint64_t whole = report->tree->calls.items[0].total;
     int width = report->weight_width + 8;
+    if (profile_has_culprits(report->profile))
+        fputs("Self includes what the kernel and the system's libraries did for a function.\n",
+              report->out);
     fprintf(report->out, "\n%s%*s  %*s  Function%s\n", style(report, BOLD), width, "Self", width,
             "Total", style(report, PLAIN));
     for (size_t at = 0; at < MIN(functions->count, report->options.rows); at++) {
@@ -214,7 +217,8 @@ static struct report_options with_defaults(struct report_options options, bool i
 struct error *report_write(FILE *out, const struct profile *profile,
                            const struct report_options *given) {
     AUTO(calltree_free) struct calltree *tree = calltree_build(profile, CALLTREE_MERGED);
-    AUTO_VECTOR function_list functions = functions_of(tree);
+    AUTO_VECTOR function_list functions =
+        profile->has_baseline ? functions_of(tree) : culprits_of(tree);
     const char *name = NULL;
     if (given->function)
         TRY(find_function(&functions, given->function, &name));

@@ -34,32 +34,21 @@ static enum rank rank_of(const struct calltree *tree, uint32_t id) {
     return is_systems ? RANK_SYSTEM : RANK_NATIVE;
 }
 
-static int by_weight(const void *left, const void *right) {
-    const struct function *a = left, *b = right;
-    return COMPARE(b->self, a->self) ?: strcmp(a->name, b->name);
-}
-
 function_list culprits_of(const struct calltree *tree) {
+    if (!profile_has_culprits(tree->profile))
+        return functions_of(tree);
     AUTO(free) enum rank *ranks = xcalloc(tree->labels.count, sizeof(*ranks));
     for (uint32_t label = 1; label < tree->labels.count; label++)
         ranks[label] = rank_of(tree, label);
-    size_t name_count = string_pool_count(&tree->names);
-    AUTO(free) uint64_t *weights = xcalloc(name_count, sizeof(*weights));
-    AUTO_VECTOR VECTOR(const struct call *) path = {0}; /* of the calls that answer */
+    const struct call *calls = tree->calls.items;
+    AUTO(free) uint32_t *payers = xcalloc(tree->calls.count, sizeof(*payers));
+    AUTO_VECTOR VECTOR(uint32_t) path = {0}; /* of the calls that answer */
     for (uint32_t at = 1; at < tree->calls.count; at++) {
-        while (path.count && (*vector_last(&path))->end <= at)
+        while (path.count && calls[*vector_last(&path)].end <= at)
             path.count--;
-        if (!path.count ||
-            ranks[tree->calls.items[at].label] >= ranks[(*vector_last(&path))->label])
-            vector_push(&path, &tree->calls.items[at]);
-        weights[tree->labels.items[(*vector_last(&path))->label].name] += calltree_self(tree, at);
+        if (!path.count || ranks[calls[at].label] >= ranks[calls[*vector_last(&path)].label])
+            vector_push(&path, at);
+        payers[at] = *vector_last(&path);
     }
-    function_list culprits = {0};
-    for (string_id name = 0; name < name_count; name++) {
-        if (weights[name])
-            vector_push(&culprits, (struct function){.name = string_pool_text(&tree->names, name),
-                                                     .self = weights[name]});
-    }
-    vector_sort(&culprits, by_weight);
-    return culprits;
+    return functions_charged(tree, payers);
 }

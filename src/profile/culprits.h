@@ -7,6 +7,6 @@
 #include "profile/functions.h"
 
 bool profile_has_culprits(const struct profile *profile);
-/* Like functions_of, but the self weight of a stack goes to its innermost function that is neither
- * the system's nor a waker's, a managed one if there is any. There are no totals. */
+/* Like functions_of, but where there are culprits, the self weight of a stack goes to its innermost
+ * function that is neither the system's nor a waker's, a managed one if there is any. */
 function_list culprits_of(const struct calltree *tree);

@@ -52,21 +52,26 @@ static function_list ranked(const struct tally *tallies, const struct calltree *
     return list;
 }
 
-function_list functions_of(const struct calltree *tree) {
+function_list functions_charged(const struct calltree *tree, const uint32_t *payers) {
     AUTO(free) struct tally *tallies = new_tallies(tree);
     for (uint32_t call = 1; call < tree->calls.count; call++) {
         uint64_t self = calltree_self(tree, call), baseline = calltree_baseline_self(tree, call);
-        struct tally *tally = tally_of(tallies, tree, call);
-        tally->function.self += self;
-        tally->function.baseline_self += baseline;
-        if (label_of(tree, call)->kind != FRAME_GROUP) {
-            add_total(tally, tree, call);
-        } else {
-            tally->function.total += self;
-            tally->function.baseline_total += baseline;
+        uint32_t payer = payers ? payers[call] : call;
+        struct function *function = &tally_of(tallies, tree, payer)->function;
+        function->self += self;
+        function->baseline_self += baseline;
+        if (label_of(tree, payer)->kind == FRAME_GROUP) {
+            function->total += self;
+            function->baseline_total += baseline;
         }
+        if (label_of(tree, call)->kind != FRAME_GROUP)
+            add_total(tally_of(tallies, tree, call), tree, call);
     }
     return ranked(tallies, tree);
+}
+
+function_list functions_of(const struct calltree *tree) {
+    return functions_charged(tree, NULL);
 }
 
 static function_list neighbours(const struct calltree *tree, const char *name, bool wants_callers) {

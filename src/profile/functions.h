@@ -18,6 +18,9 @@ typedef VECTOR(struct function) function_list;
 
 /* Highest self weight first. The caller frees the vector; the names live as long as the tree. */
 function_list functions_of(const struct calltree *tree);
+/* The same, but the self weight of each call goes to `payers[call]`: itself or one of its callers.
+ */
+function_list functions_charged(const struct calltree *tree, const uint32_t *payers);
 
 /* Who calls, and who is called by, the functions named `name`. `total` is the weight that passes
  * that way, and the highest comes first. */

@@ -32,8 +32,7 @@ static int shown_length(const char *name) {
 void closing_print(const struct profile *profile, const string_list *written) {
     CLEANUP(string_list_free) string_list lines = summary_lines(profile);
     AUTO(calltree_free) struct calltree *tree = calltree_build(profile, CALLTREE_MERGED);
-    AUTO_VECTOR function_list functions =
-        profile_has_culprits(profile) ? culprits_of(tree) : functions_of(tree);
+    AUTO_VECTOR function_list functions = culprits_of(tree);
     double total = (double)profile_total(profile);
     for (size_t at = 0; at < top_count(&functions); at++) {
         const struct function *function = &functions.items[at];
@@ -65,7 +64,7 @@ static json_t *json_texts(const string_list *texts) {
 
 static json_t *json_top_functions(const struct profile *profile) {
     AUTO(calltree_free) struct calltree *tree = calltree_build(profile, CALLTREE_MERGED);
-    AUTO_VECTOR function_list functions = functions_of(tree);
+    AUTO_VECTOR function_list functions = culprits_of(tree);
     json_t *array = json_array();
     for (size_t at = 0; at < top_count(&functions); at++) {
         const struct function *function = &functions.items[at];
