@@ -5,6 +5,9 @@
 #include "binary/range_index.h"
 #include "binary/section.h"
 
+/* Bytes to leave after entries, as libdw reads a few past the end of a damaged one. */
+#define CFI_SLACK 64
+
 struct fde_table {
     struct section *entries;
     struct section *search_table; /* .eh_frame_hdr, if it is usable */

@@ -102,8 +102,8 @@ static void interpret(struct cfi *cfi, const GElf_Ehdr *header) {
     uint64_t size = section_size(table->entries), search_size = section_size(table->search_table);
     uint64_t total = sizeof(struct cfi_image) + size + search_size;
     cfi->interpreted = true;
-    /* The slack is for libdw, which reads a few bytes past the end of a damaged entry. */
-    struct cfi_image *image = cfi->image = total <= LARGEST_CFI ? calloc(1, total + 64) : NULL;
+    struct cfi_image *image = cfi->image =
+        total <= LARGEST_CFI ? calloc(1, total + CFI_SLACK) : NULL;
     if (!image)
         return;
     describe_image(image, header);

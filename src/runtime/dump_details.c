@@ -1,6 +1,7 @@
 #include "runtime/dump_details.h"
 
 #include "binary/elf_file.h"
+#include "binary/fde_table.h"
 #include "runtime/jit_name.h"
 #include "unwind/rules.h"
 
@@ -8,6 +9,8 @@
 #define V8_LINE_BIAS 0x40
 /* Any will do, since the entries give their code's address relative to themselves. */
 #define EH_FRAME_ADDRESS (UINT64_C(1) << 32)
+/* A record's header, and three sizes. */
+#define BEFORE_EH_FRAME 40
 
 uint32_t dump_line(struct dump_file *dump, const struct jit_code *code, uint64_t address,
                    const char **file) {
@@ -33,7 +36,8 @@ uint32_t dump_line(struct dump_file *dump, const struct jit_code *code, uint64_t
 }
 
 /* libdw reads CFI only out of an ELF file. */
-static buffer wrap_in_elf(struct cursor eh_frame) {
+static buffer wrap_in_elf(struct section *eh_frame) {
+    uint64_t size = section_size(eh_frame);
     struct wrapper {
         Elf64_Ehdr header;
         Elf64_Shdr sections[3];
@@ -56,12 +60,16 @@ static buffer wrap_in_elf(struct cursor eh_frame) {
                         .sh_type = SHT_PROGBITS,
                         .sh_addr = EH_FRAME_ADDRESS,
                         .sh_offset = sizeof(wrapper),
-                        .sh_size = eh_frame.left},
+                        .sh_size = size},
         .names = "\0.eh_frame",
     };
     buffer elf = {0};
     buffer_append(&elf, &wrapper, sizeof(wrapper));
-    buffer_append(&elf, eh_frame.at, eh_frame.left);
+    vector_reserve(&elf, size + CFI_SLACK);
+    uint8_t *entries = memset(elf.items + elf.count, 0, size + CFI_SLACK);
+    fde_table_copy_modest(
+        &(struct fde_table){.entries = eh_frame, .address_size = sizeof(uint64_t)}, entries);
+    elf.count += size;
     return elf;
 }
 
@@ -88,7 +96,14 @@ struct rule dump_rule(struct dump_file *dump, const struct jit_code *code, uint6
     if (body.failed || !size)
         return none;
 
-    AUTO_VECTOR buffer bytes = wrap_in_elf(eh_frame);
+    AUTO(section_free)
+    struct section *entries = section_new((struct section_source){
+        .file = dump->file,
+        .offset = code->records[DUMP_UNWINDING] + BEFORE_EH_FRAME,
+        .size = size,
+        .address = EH_FRAME_ADDRESS,
+    });
+    AUTO_VECTOR buffer bytes = wrap_in_elf(entries);
     elf_version(EV_CURRENT);
     AUTO(elf_end) Elf *elf = elf_memory(bytes.items, bytes.count);
     AUTO(dwarf_cfi_end) Dwarf_CFI *cfi = elf ? dwarf_getcfi_elf(elf) : NULL;
