@@ -182,6 +182,19 @@ static void blank_unless_modest(const struct cfi_entry *entry, uint8_t *copy) {
                entry->instructions.left);
 }
 
+/* libdw may make sense of an entry where we do not, so only a common one that we can read stays. */
+static void blank_unless_common(const struct fde_table *table, uint64_t offset, uint8_t *copy) {
+    struct cfi_entry entry;
+    uint8_t offset_size;
+    struct cursor body = read_entry(table, offset, &entry, &offset_size);
+    uint64_t common_id = table->is_debug_frame ? UINT64_MAX >> (64 - 8 * offset_size) : 0;
+    if (cursor_word(&body, offset_size) == common_id &&
+        read_common(table, offset, &entry).address_encoding != DW_EH_PE_omit)
+        blank_unless_modest(&entry, copy);
+    else
+        memset(copy + offset + entry.bytes.left - body.left, 0, body.left);
+}
+
 void fde_table_copy_modest(const struct fde_table *table, uint8_t *into) {
     struct fde fde;
     for (uint64_t offset = 0;; offset += fde.own.bytes.left) {
@@ -192,6 +205,8 @@ void fde_table_copy_modest(const struct fde_table *table, uint8_t *into) {
         if (is_fde) {
             blank_unless_modest(&fde.own, into);
             blank_unless_modest(&fde.common, into);
+        } else {
+            blank_unless_common(table, offset, into);
         }
     }
 }
