@@ -17,6 +17,9 @@
 #define OUR_NODE_FLAGS "--perf_basic-prof --interpreted_frames-native-stack"
 /* Only the jitdump, which 1 adds to the map, has .NET's precompiled methods. */
 #define OUR_DOTNET_ENTRY "DOTNET_PerfMapEnabled=01"
+/* By default .NET 10 copies whole blocks of stubs, meets an unreadable page, and ends its jitdump.
+ */
+#define DOTNET_STUBS "DOTNET_PerfMapStubGranularity"
 
 /* By then the worker has read a process's map for the last time. */
 #define KEPT_AFTER_EXIT (5 * SECOND)
@@ -53,8 +56,11 @@ struct jit_setup *jit_setup_new(string_list *environment) {
     const char *options = getenv("NODE_OPTIONS") ?: "";
     vector_push(environment,
                 xasprintf("NODE_OPTIONS=%s%s" OUR_NODE_FLAGS, options, *options ? " " : ""));
-    if (!getenv("DOTNET_PerfMapEnabled") && !getenv("COMPlus_PerfMapEnabled"))
+    if (!getenv("DOTNET_PerfMapEnabled") && !getenv("COMPlus_PerfMapEnabled")) {
         vector_push(environment, xstrdup(OUR_DOTNET_ENTRY));
+        if (!getenv(DOTNET_STUBS))
+            vector_push(environment, xstrdup(DOTNET_STUBS "=2"));
+    }
     struct jit_setup *setup = NEW(struct jit_setup);
     pthread_mutex_init(&setup->lock, NULL);
     return setup;
@@ -242,7 +248,7 @@ void jit_setup_add_notes(struct jit_setup *setup, string_list *notes) {
     if (setup->met_node)
         add_note(notes, "added " NODE_FLAGS " to NODE_OPTIONS", "JavaScript");
     if (setup->met_dotnet)
-        add_note(notes, "set DOTNET_PerfMapEnabled=1", ".NET");
+        add_note(notes, "set DOTNET_PerfMapEnabled and " DOTNET_STUBS, ".NET");
     pthread_mutex_unlock(&setup->lock);
 }
 
