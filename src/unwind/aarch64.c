@@ -57,3 +57,10 @@ bool arch_jumps_into(const uint8_t *code, size_t size, uint64_t address, uint64_
     }
     return false;
 }
+
+bool arch_take_instruction(struct cursor *code, uint64_t address, uint64_t *target) {
+    uint32_t next = cursor_u32(code);
+    int64_t distance = jump_distance(next);
+    *target = distance ? address + distance : 0;
+    return !code->failed && !is_indirect_jump(next);
+}

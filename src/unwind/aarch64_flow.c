@@ -165,7 +165,7 @@ static bool follow(struct search *search, struct path path, struct rule *rule) {
             search->forks[search->fork_count] = path;
             search->forks[search->fork_count++].pc += distance;
         }
-        if ((code & 0xfefff000) == 0xd61f0000 /* br */ || !play(&path, code))
+        if (is_indirect_jump(code) || !play(&path, code))
             return false;
         path.pc += INSTRUCTION;
     }

@@ -1,7 +1,7 @@
 /* What the unwinder must know of a processor. Registers have their DWARF numbers. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/cursor.h"
 
 #if defined(__x86_64__)
 #include "unwind/x86_64.h"
@@ -70,3 +70,6 @@ uint64_t arch_call_target(const uint8_t before[CALL_SIZE], uint64_t address);
 /* Whether code at `address` may jump into [start, end). */
 bool arch_jumps_into(const uint8_t *code, size_t size, uint64_t address, uint64_t start,
                      uint64_t end);
+/* Takes the instruction at `address` off `code`. False if it may jump anywhere or is unknown; else
+ * `target` is where it may jump, or 0. */
+bool arch_take_instruction(struct cursor *code, uint64_t address, uint64_t *target);

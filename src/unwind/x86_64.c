@@ -1,5 +1,6 @@
 #include "binary/binary.h"
 #include "unwind/arch.h"
+#include "unwind/x86_64_decode.h"
 
 enum { PC = REGISTER_COUNT, WORD = 8 };
 
@@ -100,4 +101,14 @@ bool arch_jumps_into(const uint8_t *code, size_t size, uint64_t address, uint64_
             return true;
     }
     return false;
+}
+
+bool arch_take_instruction(struct cursor *code, uint64_t address, uint64_t *target) {
+    struct instruction next;
+    if (!instruction_decode(*code, &next) || (next.opcode == 0xff && next.reg == 4))
+        return false;
+    bool is_conditional = next.opcode >> 4 == 7 || next.opcode >> 4 == (SECOND_MAP + 0x80) >> 4;
+    bool jumps = is_conditional || next.opcode == 0xe9 || next.opcode == 0xeb;
+    *target = jumps ? address + next.length + next.immediate : 0;
+    return cursor_take(code, next.length);
 }
