@@ -60,8 +60,10 @@ def test_1000_threads_that_start_more(build, spawn):
 @needs_user_profiling
 def test_threads_are_attached_once_each_within_a_low_descriptor_limit(build, spawn):
     limits = ("prlimit", "--nofile=64:")
+    # Small samples, since without privilege scorch waits its turn behind all of these threads.
+    flags = ("-F", 1999, "--call-graph", "fp")
     recording, cpu_time = record_threads(
-        build, spawn, 50, 0.01, "-F", 1999, user=AS_USER, limits=limits
+        build, spawn, 50, 0.02, *flags, user=AS_USER, limits=limits
     )
     assert recording.stats["samples"] == pytest.approx(cpu_time * 1999, rel=0.15)
 
