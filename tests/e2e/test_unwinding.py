@@ -145,10 +145,11 @@ def test_code_with_neither_is_truncated_and_blamed(build):
 def test_deep_recursion_is_whole(build, user, depth, environment):
     """5,000 of these frames take 240 KB or more."""
     program = build("shapes.c")
-    # Long enough for the last few samples, which may be joined too late, to matter little.
-    seconds = 2.5 if depth > 1000 else 0.6
+    # Samples still queued when the thread ends cannot be joined. Under ASan, 5,000 frames at 299 Hz
+    # take a whole core, and the queue grows.
+    rate, seconds = (99, 3) if depth > 1000 else (299, 0.6)
     recording = record(
-        "-F", 299, "--", program, "deep", seconds, depth, prefix=user, env=environment
+        "-F", rate, "--", program, "deep", seconds, depth, prefix=user, env=environment
     )
     stacks = recording.stacks.through("work")
     assert stacks.whole_share() >= 0.95
