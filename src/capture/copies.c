@@ -39,12 +39,11 @@ void copies_answer_bell(struct copies *copies) {
 
 /* Maps the records before `end`, and no more: most recordings copy little. */
 static bool map_up_to(struct copies *copies, uint64_t end) {
-    enum { STEP = 1 << 20 };
     /* Past its end the ring repeats itself, so that no record wraps. */
     uint64_t whole = copies->size + roundup(2 * sizeof(struct copied_page), page_size());
-    size_t length = page_size() + MIN(roundup(end, STEP), whole);
-    if (length <= copies->mapped)
+    if (page_size() + MIN(end, whole) <= copies->mapped)
         return true;
+    size_t length = page_size() + MIN(roundup(2 * end, page_size()), whole);
     if (copies->mapped)
         munmap((void *)copies->written, copies->mapped);
     uint8_t *memory = mmap(NULL, length, PROT_READ, MAP_SHARED, copies->map, (off_t)page_size());

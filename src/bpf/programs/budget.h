@@ -42,16 +42,19 @@ INLINE uint64_t budget_repay(struct budget *budget, struct allowance allowance, 
     return budget->debt - smaller(budget->debt, allowance.burst);
 }
 
-INLINE void begin_block(struct budget *budget, struct allowance allowance, uint64_t now) {
+__noinline int scorch_begin_block(struct budget *budget, uint64_t per_mille, uint64_t burst,
+                                  uint64_t now) {
     enum { SCALE = 16, RAMP = 2 * MILLISECOND };
+    if (!budget)
+        return 0;
     uint64_t gap =
         smaller((now - budget->block_start) / larger(budget->seen, 1), 100 * MILLISECOND);
     budget->usual_gap = (3 * budget->usual_gap + gap) / 4;
-    uint64_t excess = budget_repay(budget, allowance, now), size = 1;
+    uint64_t excess = budget_repay(budget, (struct allowance){per_mille, burst}, now), size = 1;
     if (excess) {
         /* Thinning by this much would just pay its way. The debt grows until it does. */
         uint64_t demand =
-            SCALE * 1000 * budget->usual_cost / (budget->usual_gap * allowance.per_mille + 1);
+            SCALE * 1000 * budget->usual_cost / (budget->usual_gap * per_mille + 1);
         demand = smaller(larger(demand, SCALE / 4), SCALE * (uint64_t)LARGEST_BLOCK);
         size = smaller(1 + demand * excess / RAMP / SCALE, LARGEST_BLOCK);
     }
@@ -61,12 +64,13 @@ INLINE void begin_block(struct budget *budget, struct allowance allowance, uint6
     budget->block_start = now;
     /* What comes after a flood must not be thinned like it. */
     budget->block_end = now + 4 * size * budget->usual_gap + MILLISECOND;
+    return 0;
 }
 
 /* Returns the number of events that this one stands for, or 0 if it is to be skipped. */
 INLINE uint32_t budget_admit(struct budget *budget, struct allowance allowance, uint64_t now) {
     if (budget->seen >= budget->block_size || now > budget->block_end)
-        begin_block(budget, allowance, now);
+        scorch_begin_block(budget, allowance.per_mille, allowance.burst, now);
     return budget->seen++ == budget->pick ? budget->block_size : 0;
 }
 

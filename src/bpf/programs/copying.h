@@ -28,7 +28,7 @@ __noinline int scorch_find_stacks(uint32_t key, bool is_main_thread, uint64_t sp
         if (interrupted)
             stacks->other_top = scorch_stack_top(key, is_main_thread, interrupted)
                                     ?: interrupted + settings.dump_size;
-    } else if (!scorch_find_go_stacks(key, stacks)) {
+    } else if (!find_go_stacks(key, stacks)) {
         stacks->top = scorch_stack_top(key, is_main_thread, sp);
     }
     if (!is_in_reach(stacks->top, sp) || scorch_dump_reaches(sp, stacks->top))
@@ -48,8 +48,7 @@ INLINE bool plan_copy(struct occasion *occasion, struct copy_plan *plan) {
     return plan->probe || plan->stacks.top || plan->stacks.other_top;
 }
 
-/* Not inlined, and global, so that the verifier goes through it once, and not once for each turn of
- * the loop. Returns whether to go on. */
+/* Returns whether to go on. */
 __noinline int scorch_copy_page(uint64_t time, uint64_t sp, uint64_t address, uint32_t thread_key,
                                 const struct other_stack_place *other) {
     if (!is_readable(address))
@@ -69,34 +68,39 @@ __noinline int scorch_copy_page(uint64_t time, uint64_t sp, uint64_t address, ui
     return true;
 }
 
-/* `other` is NULL for the stack that the thread is on. */
-INLINE void copy_stack(const struct occasion *occasion, const struct copy_plan *plan,
-                       const struct other_stack_place *other) {
-    uint64_t address = (other ? other->start : plan->sp) & -(uint64_t)STACK_PAGE_SIZE;
-    uint64_t end = other ? plan->stacks.other_top : plan->stacks.top;
+/* Up to `end`. `other` is NULL for the stack that the thread is on. */
+__noinline int scorch_copy_stack(uint64_t time, uint64_t sp, uint64_t end, uint32_t thread_key,
+                                 const struct other_stack_place *other) {
+    uint64_t address = (other ? other->start : sp) & -(uint64_t)STACK_PAGE_SIZE;
 #pragma nounroll
     for (uint64_t at = 0; at <= LARGEST_STACK_COPY / STACK_PAGE_SIZE; at++) {
-        if (address >= end ||
-            !scorch_copy_page(occasion->now, plan->sp, address, occasion->note.thread_key, other))
+        if (address >= end || !scorch_copy_page(time, sp, address, thread_key, other))
             break;
         address += STACK_PAGE_SIZE;
     }
+    return 0;
 }
 
-/* Charges all since `start`, and more if the sampler is behind. */
-INLINE void copy(struct occasion *occasion, const struct copy_plan *plan, uint64_t start) {
-    if (plan->probe)
-        scorch_run_probe(occasion->now, plan->sp, occasion->note.thread_key, plan->probe);
-    copy_stack(occasion, plan, NULL);
-    copy_stack(occasion, plan, &plan->stacks.other);
-    occasion->note.copy_time = occasion->now;
+/* Wakes the sampler once the ring is a quarter full. Returns whether it is half full. */
+__noinline int scorch_ring_bell(void) {
     uint64_t quarters = 4 * bpf_ringbuf_query(&copies, BPF_RB_AVAIL_DATA) / settings.copy_ring_size;
-    if (quarters) {
-        void *bell = bpf_ringbuf_reserve(&copies, sizeof(uint64_t), 0);
-        if (bell)
-            bpf_ringbuf_discard(bell, BPF_RB_FORCE_WAKEUP);
-    }
-    budget_charge(&occasion->cpu->copying, cost_since(occasion, start) << (quarters > 1 ? 4 : 0));
+    void *bell = quarters ? bpf_ringbuf_reserve(&copies, sizeof(uint64_t), 0) : NULL;
+    if (bell)
+        bpf_ringbuf_discard(bell, BPF_RB_FORCE_WAKEUP);
+    return quarters > 1;
+}
+
+/* Charges all since the occasion began, and more if the sampler is behind. */
+INLINE void copy(struct occasion *occasion, const struct copy_plan *plan) {
+    const struct thread_stacks *stacks = &plan->stacks;
+    uint64_t now = occasion->note.copy_time = occasion->now;
+    uint32_t key = occasion->note.thread_key;
+    if (plan->probe)
+        scorch_run_probe(now, plan->sp, key, plan->probe);
+    scorch_copy_stack(now, plan->sp, stacks->top, key, NULL);
+    scorch_copy_stack(now, plan->sp, stacks->other_top, key, &stacks->other);
+    uint32_t doublings = scorch_ring_bell() ? 4 : 0;
+    budget_charge(&occasion->cpu->copying, cost_since(occasion, now) << doublings);
 }
 
 /* For a sample that cannot be left out: copies while the budget lasts. A thread with a frame probe
@@ -110,7 +114,7 @@ INLINE void copy_if_affordable(struct occasion *occasion, uint64_t free_time) {
         return;
     }
     if (plan_copy(occasion, &plan))
-        copy(occasion, &plan, occasion->now);
+        copy(occasion, &plan);
     else
         budget->debt += smaller(bpf_ktime_get_ns() - occasion->now, LARGEST_COST);
     if (plan.probe)
@@ -129,6 +133,6 @@ INLINE uint32_t copy_or_skip(struct occasion *occasion) {
     }
     uint32_t weight = budget_admit(budget, COPYING_ALLOWANCE, occasion->now);
     if (weight && must_copy)
-        copy(occasion, &plan, occasion->now);
+        copy(occasion, &plan);
     return weight;
 }

@@ -43,28 +43,37 @@ PROBE_INLINE void probe_copy_words(void *into, uint64_t size, const uint64_t *wo
     bpf_probe_read_kernel(into, size, words);
 }
 
-/* A fork keeps its parent's thread pointer, and an exec draws a new one. So under that key a
- * process's probe serves its forks, and theirs, from their first sample on. */
-INLINE const struct probe_binding *find_probe(const struct relay_note *note) {
-    uint64_t key = BINDING_OF_THREAD | note->thread_key;
-    struct probe_binding *binding = bpf_map_lookup_elem(&probe_bindings, &key);
-    if (binding)
-        return binding;
-    key = BINDING_OF_PROCESS | note->process_key;
-    binding = bpf_map_lookup_elem(&probe_bindings, &key);
-    if (note->thread_key != note->process_key || (binding && binding->serves_forks))
-        return binding;
-    key = current_thread_record() & ~(BINDING_OF_THREAD | BINDING_OF_PROCESS);
-    if (!key)
-        return binding;
-    if (!binding)
-        return bpf_map_lookup_elem(&probe_bindings, &key);
-    binding->serves_forks = true;
-    bpf_map_update_elem(&probe_bindings, &key, binding, BPF_ANY);
-    return binding;
+INLINE struct probe_binding *binding_of(uint64_t key) {
+    return bpf_map_lookup_elem(&probe_bindings, &key);
 }
 
-/* Global, so that the verifier goes through it once. Returns an enum probe_end. */
+/* Returns the key that the thread's binding has, if it has one.
+ *
+ * A fork keeps its parent's thread pointer, and an exec draws a new one. So under that key a
+ * process's probe serves its forks, and theirs, from their first sample on. */
+__noinline uint64_t scorch_binding_key(uint32_t process_key, uint32_t thread_key) {
+    uint64_t of_thread = BINDING_OF_THREAD | thread_key;
+    uint64_t of_process = BINDING_OF_PROCESS | process_key;
+    if (binding_of(of_thread))
+        return of_thread;
+    struct probe_binding *binding = binding_of(of_process);
+    if (thread_key != process_key || (binding && binding->serves_forks))
+        return of_process;
+    uint64_t of_forks = current_thread_record() & ~(BINDING_OF_THREAD | BINDING_OF_PROCESS);
+    if (!binding)
+        return of_forks ?: of_process;
+    if (of_forks) {
+        binding->serves_forks = true;
+        bpf_map_update_elem(&probe_bindings, &of_forks, binding, BPF_ANY);
+    }
+    return of_process;
+}
+
+INLINE const struct probe_binding *find_probe(const struct relay_note *note) {
+    return binding_of(scorch_binding_key(note->process_key, note->thread_key));
+}
+
+/* Returns an enum probe_end. */
 __noinline int scorch_probe_step(struct probe_run *run, const struct probe_program *program) {
     if (!run || !program)
         return PROBE_FAILED;
@@ -117,7 +126,8 @@ INLINE struct probe_run *claim_run(uint64_t owner) {
 INLINE void start_machine(struct probe_machine *machine, const struct probe_binding *binding) {
     const struct saved_registers *registers = user_registers();
     uint64_t *words = machine->words;
-    __builtin_memset(words, 0, sizeof(machine->words));
+    /* A read that fails clears them in one call, where memset is an instruction for each. */
+    probe_copy_memory(NULL, words, sizeof(machine->words), 0);
     __builtin_memcpy(&words[PROBE_ARGUMENT], binding->arguments, sizeof(binding->arguments));
     words[PROBE_THREAD_POINTER] = current_thread_record();
     words[PROBE_SP] = registers->sp;

@@ -41,7 +41,9 @@ INLINE bool holds(const struct go_g *g, uint64_t sp) {
 }
 
 /* Returns the g of the system stack if `g` is one of this thread's, and else 0. */
-INLINE uint64_t try_g(uint64_t g, uint64_t sp, struct thread_stacks *stacks) {
+__noinline uint64_t scorch_try_g(uint64_t g, uint64_t sp, struct thread_stacks *stacks) {
+    if (!stacks)
+        return 0;
     struct go_g read;
     uint64_t m = m_of(g), system = m % 8 || m < 1 << 16 ? 0 : read_user_word(m);
     if (!read_g(&read, system, m))
@@ -80,19 +82,17 @@ INLINE uint64_t saved_g(void) {
 }
 
 /* Returns whether the thread is Go's. */
-__noinline int scorch_find_go_stacks(uint32_t key, struct thread_stacks *stacks) {
+INLINE bool find_go_stacks(uint32_t key, struct thread_stacks *stacks) {
     const struct saved_registers *registers = user_registers();
-    if (!stacks)
-        return false;
 #ifdef TARGET_X86_64
     uint64_t in_register = registers->before_result[1]; /* r14 */
 #else
     uint64_t in_register = registers->others[27]; /* x28 */
 #endif
     const uint64_t *known = bpf_map_lookup_elem(&go_threads, &key);
-    uint64_t system = known ? try_g(*known, registers->sp, stacks) : 0;
-    system = system ?: try_g(in_register, registers->sp, stacks);
-    system = system ?: try_g(saved_g(), registers->sp, stacks);
+    uint64_t system = known ? scorch_try_g(*known, registers->sp, stacks) : 0;
+    system = system ?: scorch_try_g(in_register, registers->sp, stacks);
+    system = system ?: scorch_try_g(saved_g(), registers->sp, stacks);
     if (system && (!known || *known != system))
         bpf_map_update_elem(&go_threads, &key, &system, BPF_ANY);
     return system != 0;

@@ -158,7 +158,7 @@ INLINE bool offer(void *context, struct occasion *occasion, const struct heap_ga
     if ((gate->longest_stretch ||
          !budget_repay(&occasion->cpu->copying, COPYING_ALLOWANCE, occasion->now)) &&
         plan_copy(occasion, &plan))
-        copy(occasion, &plan, occasion->now);
+        copy(occasion, &plan);
     bool is_sent = send_report(context, occasion, RELAY_WITH_STACKS);
     uint64_t cost = smaller(bpf_ktime_get_ns() - occasion->now, HEAP_LARGEST_COST);
     budget_charge(&occasion->cpu->sampling, (cost + HEAP_UNWINDING_COST) << occasion->pressure);

@@ -38,7 +38,7 @@ INLINE bool tell(void *context, struct occasion *occasion, const struct thread_w
     note->wait.ended_at = occasion->now;
     note->weight = 1;
     if (kind == RELAY_WITH_STACKS && plan_copy(occasion, &plan))
-        copy(occasion, &plan, occasion->now);
+        copy(occasion, &plan);
     bool was_taken = relay(context, note, kind);
     budget_charge(&occasion->cpu->waiting, cost_since(occasion, occasion->now));
     return was_taken;
