@@ -9,6 +9,8 @@
 #define HEAP_LIBRARY_NAME "libscorch-heap.so"
 /* A process that cannot reach scorch maps an empty file of this name, which the kernel reports. */
 #define HEAP_UNREACHED_NAME "scorch-unreached"
+/* And this one if it stops reporting, as it is about to enter a seccomp sandbox. */
+#define HEAP_SANDBOXED_NAME "scorch-sandboxed"
 #define SMALLEST_FOLLOWED_MAPPING (UINT64_C(64) << 10)
 #define LONGEST_HEAP_INTERVAL (UINT64_C(1) << 32)
 

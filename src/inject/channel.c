@@ -32,6 +32,7 @@ struct channel {
 
 struct channel_settings channel_settings;
 static struct channel *channel;
+static _Atomic bool is_muted; /* unlike the channel, a child inherits it */
 static enum ring_use ring_use;
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static __thread struct {
@@ -148,12 +149,14 @@ static bool scorch_is_gone(void) {
 }
 
 bool channel_lock(void) {
-    if (!channel || channel->connection == CLOSED || thread.is_inside)
+    if (channel_has_ended() || thread.is_inside)
         return false;
     thread.is_inside = true;
     thread.saved_errno = errno;
     pthread_mutex_lock(&channel->lock);
-    if (channel->connection == UNTRIED) {
+    if (is_muted) {
+        channel->connection = CLOSED;
+    } else if (channel->connection == UNTRIED) {
         channel->connection = connect_ring() ? OPEN : CLOSED;
     } else if (channel->connection == OPEN && (channel->control->is_closed || scorch_is_gone())) {
         channel->connection = CLOSED;
@@ -179,11 +182,22 @@ bool channel_is_open(void) {
 }
 
 bool channel_has_ended(void) {
-    return !channel || channel->connection == CLOSED;
+    return !channel || is_muted || channel->connection == CLOSED;
 }
 
 bool channel_was_refused(void) {
-    return channel_has_ended() && !(channel && channel->control);
+    return channel_has_ended() && !is_muted && !(channel && channel->control);
+}
+
+bool channel_mute(void) {
+    if (atomic_exchange(&is_muted, true))
+        return false;
+    /* Waits for a thread that is at work. */
+    if (channel && !thread.is_inside) {
+        pthread_mutex_lock(&channel->lock);
+        pthread_mutex_unlock(&channel->lock);
+    }
+    return true;
 }
 
 void channel_count_dropped(void) {

@@ -27,6 +27,9 @@ bool channel_is_open(void);
 /* Whether it will never be open again in this process, and whether it never was, either. */
 bool channel_has_ended(void);
 bool channel_was_refused(void);
+/* Ends it for this process and its forks, with no system call after. False if that was done before.
+ */
+bool channel_mute(void);
 /* Valid once it is prepared. */
 extern struct channel_settings channel_settings;
 

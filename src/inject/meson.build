@@ -57,7 +57,7 @@ library_sources += custom_target('injected_library.c',
 
 heap_objects = static_library('heap',
   common_sources + files('heap/entries.c', 'heap/followed.c', 'heap/next.c', 'heap/pymalloc.c',
-    'heap/sampler.c'),
+    'heap/sampler.c', 'heap/sandbox.c'),
   c_args: common_arguments + ['-O2', '-ftls-model=initial-exec', '-fno-builtin'],
   include_directories: includes,
   dependencies: hashing,

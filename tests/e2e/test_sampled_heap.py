@@ -216,6 +216,26 @@ def test_so_is_one_that_cannot_reach_scorch(scenes):
     assert record_heap("--", scenes, "hide").notes("heap_process_unreached") == [{"name": "scenes"}]
 
 
+@pytest.mark.parametrize(
+    "filter", ["strict", "allows_only_its_own", "kills_socket", "traps_by_argument", "then_exec"]
+)
+def test_the_library_stands_back_from_a_filter_that_would_punish_it(build, filter):
+    heap = record_heap("--", build("heap/sandboxed.c", "-lseccomp"), filter)
+    assert heap.stdout == "survived\n"
+    assert heap.stacks.through("before_filter").total() == MIB
+    assert not heap.stacks.through("after_filter")
+    assert heap.notes("heap_process_sandboxed") == [{"name": "sandboxed"}]
+    assert not heap.notes("heap_process_unreached")
+
+
+@pytest.mark.parametrize("filter", ["allows_the_library", "kills_mount", "fails_getppid"])
+def test_it_works_on_under_any_other(build, filter):
+    heap = record_heap("--", build("heap/sandboxed.c", "-lseccomp"), filter)
+    assert heap.stdout == "survived\n"
+    assert heap.stacks.through("after_filter").total() == 2 * MIB
+    assert not heap.notes("heap_process_sandboxed")
+
+
 @needs_user_profiling
 @pytest.mark.slow
 def test_a_user_is_told_that_a_static_program_needs_root(build):

@@ -2,12 +2,14 @@
  * so the program keeps its allocator, and gets the very blocks that it would have got. */
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "event/heap_report.h"
 #include "inject/channel.h"
 #include "inject/heap/next.h"
 #include "inject/heap/pymalloc.h"
 #include "inject/heap/sampler.h"
+#include "inject/heap/sandbox.h"
 
 #define NEXT(name) ((__typeof__(&own_##name))next_address(&next_##name))
 /* Begins the definition of `symbol`. The C headers' own declarations stay out of the way. */
@@ -155,6 +157,22 @@ ENTRY(void *, mremap, "mremap", NULL, void *old_start, size_t old_size, size_t s
     if (start != MAP_FAILED)
         sampler_remap(old_start, start, size);
     return start;
+}
+
+/* The two ways to set a seccomp filter, which may forbid what a sample takes. */
+
+ENTRY(int, prctl, "prctl", NULL, int option, uintptr_t second, uintptr_t third, uintptr_t fourth,
+      uintptr_t fifth) {
+    if (sandbox_would_punish(SYS_prctl, option, second, third))
+        sampler_retire();
+    return NEXT(prctl)(option, second, third, fourth, fifth);
+}
+
+ENTRY(long, syscall, "syscall", NULL, long call, uintptr_t first, uintptr_t second, uintptr_t third,
+      uintptr_t fourth, uintptr_t fifth, uintptr_t sixth) {
+    if (sandbox_would_punish(call, first, second, third))
+        sampler_retire();
+    return NEXT(syscall)(call, first, second, third, fourth, fifth, sixth);
 }
 
 /* AddressSanitizer would otherwise end a program in which it is not the first library. */

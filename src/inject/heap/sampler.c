@@ -19,6 +19,8 @@
 /* What a stack costs besides its bytes, mostly for unwinding. */
 #define FIXED_COST 8192
 #define QUIET (UINT64_MAX / 2)
+/* Begins the settings of the programs that a sandboxed one starts, as they inherit its filter. */
+#define RETIRED_MARK '-'
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 __thread uint64_t bytes_unsampled;
@@ -40,16 +42,18 @@ int at_fork(void (*)(void), void (*)(void), void (*)(void)) __asm__("pthread_atf
 
 /* Or else every child would sample the same bytes as its siblings. */
 static void begin_child(void) {
+    if (channel_has_ended())
+        return;
     followed.owner = getpid();
     memset(&thread, 0, sizeof(thread));
     bytes_unsampled = 0;
     has_mapped = false;
 }
 
-/* As inside a chroot. scorch sees every executable mapping, and needs no socket for that. */
-static void signal_unreached(void) {
+/* scorch sees every executable mapping, and needs no socket for that. */
+static void signal_by_mapping(const char *name) {
     int saved_errno = errno;
-    long file = syscall(SYS_memfd_create, HEAP_UNREACHED_NAME, MFD_CLOEXEC);
+    long file = syscall(SYS_memfd_create, name, MFD_CLOEXEC);
     if (file >= 0) {
         long start = syscall(SYS_mmap, NULL, 1L, (long)PROT_EXEC, (long)MAP_PRIVATE, file, 0L);
         if (start != -1)
@@ -59,17 +63,35 @@ static void signal_unreached(void) {
     errno = saved_errno;
 }
 
+static bool is_retired(void) {
+    return *(getenv(INJECTED_HEAP_SETTINGS) ?: "") == RETIRED_MARK;
+}
+
+void sampler_retire(void) {
+    char *settings = getenv(INJECTED_HEAP_SETTINGS);
+    /* An earlier filter may forbid the signal too. */
+    if (!channel_mute() || is_retired())
+        return;
+    signal_by_mapping(HEAP_SANDBOXED_NAME);
+    if (settings && *settings)
+        *settings = RETIRED_MARK;
+}
+
 /* Other libraries' constructors run before ours, and allocate. Before even the C library's, there
  * is no environment. */
 static bool start(void) {
     if (state != UNSTARTED || !environ)
         return state == STARTED;
+    if (is_retired()) {
+        state = FAILED;
+        return false;
+    }
     int saved_errno = errno;
     state = STARTING;
     bool is_ready = channel_prepare(INJECTED_HEAP_SETTINGS, RING_AS_NEEDED) &&
                     channel_settings.period && followed_prepare();
     if (!is_ready)
-        signal_unreached();
+        signal_by_mapping(HEAP_UNREACHED_NAME);
     followed.owner = getpid();
     state = is_ready ? STARTED : FAILED;
     errno = saved_errno;
@@ -137,7 +159,7 @@ static void tell(const struct heap_report *report) {
             channel_write(INJECTED_HEAP, report, sizeof(*report));
         channel_unlock();
     } else if (channel_was_refused()) {
-        signal_unreached();
+        signal_by_mapping(HEAP_UNREACHED_NAME);
     }
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 }

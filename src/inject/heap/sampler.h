@@ -18,6 +18,8 @@ void sampler_restore(const void *block);
 void sampler_map(const void *start, size_t size);
 void sampler_unmap(const void *start, size_t size);
 void sampler_remap(const void *old_start, const void *start, size_t size);
+/* Says so to scorch, and makes no system call after, here or in any descendant. */
+void sampler_retire(void);
 
 /* Counts a block, unless one of ours that made it already has, as operator new's malloc does.
  * Nothing is set while the allocator runs, so it may throw or switch stacks. */

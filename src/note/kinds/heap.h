@@ -52,6 +52,10 @@ NOTE_KIND(NOTE_HEAP_PROCESS_UNSEEN,
 NOTE_KIND(NOTE_HEAP_PROCESS_UNREACHED,
           "the allocations of {name} are missing, as the library in it could not reach scorch",
           "pass --no-preload")
+NOTE_KIND(NOTE_HEAP_PROCESS_SANDBOXED,
+          "{name} set a seccomp filter that forbids the library's system calls: its later "
+          "allocations and its children's are missing, and what it freed later shows as in use",
+          "pass --no-preload")
 
 NOTE_KIND(ERROR_HEAP_INTERVAL_TOO_LONG, "-e heap takes an interval of at most 4G", "lower -c")
 NOTE_KIND(ERROR_HEAP_NEEDS_BPF,

@@ -105,8 +105,12 @@ void coverage_judge(struct coverage *coverage, const struct process *process,
                  FIGURE_IF(is_dynamic, is_dynamic, 1));
 }
 
-void coverage_note_unreached(struct coverage *coverage, const struct process *process) {
-    add_note(coverage, NOTE_HEAP_PROCESS_UNREACHED, FIGURE(name, process->name));
+void coverage_notice_mapping(struct coverage *coverage, const struct process *process,
+                             const char *path) {
+    if (strstr(path, "memfd:" HEAP_UNREACHED_NAME))
+        add_note(coverage, NOTE_HEAP_PROCESS_UNREACHED, FIGURE(name, process->name));
+    else if (strstr(path, "memfd:" HEAP_SANDBOXED_NAME))
+        add_note(coverage, NOTE_HEAP_PROCESS_SANDBOXED, FIGURE(name, process->name));
 }
 
 void coverage_free(struct coverage *coverage) {

@@ -41,6 +41,7 @@ static inline bool coverage_needs_probes(const struct coverage *coverage,
 /* When a process or a window ends. */
 void coverage_judge(struct coverage *coverage, const struct process *process,
                     struct library_sight sight);
-/* For a process that has mapped HEAP_UNREACHED_NAME. */
-void coverage_note_unreached(struct coverage *coverage, const struct process *process);
+/* The library tells by a mapping's name that it has nothing more to say. */
+void coverage_notice_mapping(struct coverage *coverage, const struct process *process,
+                             const char *path);
 void coverage_free(struct coverage *coverage);

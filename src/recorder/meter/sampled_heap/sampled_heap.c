@@ -229,8 +229,9 @@ static void observe(void *state, struct worker *worker, const struct event *even
         take_report(heap, worker, event);
     else if (event->kind == EVENT_LOST && !event->time) /* the kernel's are in the summary */
         heap->dropped += event->lost;
-    else if (event->kind == EVENT_MAP && strstr(event->map.path, "memfd:" HEAP_UNREACHED_NAME))
-        coverage_note_unreached(&heap->coverage, process_table_get(&worker->processes, event->pid));
+    else if (event->kind == EVENT_MAP)
+        coverage_notice_mapping(&heap->coverage, process_table_get(&worker->processes, event->pid),
+                                event->map.path);
     else if (event->kind == EVENT_GONE || (event->kind == EVENT_NAME && event->name.is_exec))
         end_process(heap, worker, event->pid);
 }
