@@ -12,51 +12,50 @@
 #define LARGEST_OFFSET 96
 #define LARGEST_INDEX 12
 
+#define OFFSETS_OF_11                                                                              \
+    .frame_feedback = -40, .shared_scope = 16, .shared_script = 32, .bytecode_positions = 32,      \
+    .code_data = 16, .code_positions = 24, .code_flags = 48, .code_size = 56
+#define OFFSETS_OF_12                                                                              \
+    .frame_feedback = -48, .shared_scope = 16, .shared_script = 32, .bytecode_positions = 24,      \
+    .code_data = 8, .code_positions = 16, .code_flags = 48, .code_size = 52
+#define OFFSETS_FROM_13                                                                            \
+    .frame_feedback = -48, .shared_scope = 24, .shared_script = 40, .bytecode_positions = 24,      \
+    .code_data = 8, .code_positions = 16, .code_flags = 52, .code_size = 56
+
 /* Node 20, 22, 24, 25 and 26. */
 static const struct v8_version versions[] = {
-    {11, 3, 115, -40, 16, 32, 32, 16, 24, 48, 56, 2, {208, 200, 320, 8}},
-    {12, 4, 127, -48, 16, 32, 24, 8, 16, 48, 52, 2, {160, 200, 408, 8}},
-    {13,
-     6,
-     137,
-     -48,
-     24,
-     40,
-     24,
-     8,
-     16,
-     52,
-     56,
-     2,
-     {152, 240, 328, 8},
+    {.major = 11,
+     .minor = 3,
+     .library = 115,
+     OFFSETS_OF_11,
+     .builtin_kind = 2,
+     .wasm = {.instance_owner = 208, .module_bytes = 200, .module_codes = 320, .mark = 8}},
+    {.major = 12,
+     .minor = 4,
+     .library = 127,
+     OFFSETS_OF_12,
+     .builtin_kind = 2,
+     .wasm = {.instance_owner = 160, .module_bytes = 200, .module_codes = 408, .mark = 8}},
+    {.major = 13,
+     .minor = 6,
+     .library = 137,
+     OFFSETS_FROM_13,
+     .builtin_kind = 2,
+     .wasm = {.instance_owner = 152, .module_bytes = 240, .module_codes = 328, .mark = 8},
      .has_calls_for_positions = true},
-    {14,
-     1,
-     141,
-     -48,
-     24,
-     40,
-     24,
-     8,
-     16,
-     52,
-     56,
-     2,
-     {152, 240, 328, 8},
+    {.major = 14,
+     .minor = 1,
+     .library = 141,
+     OFFSETS_FROM_13,
+     .builtin_kind = 2,
+     .wasm = {.instance_owner = 152, .module_bytes = 240, .module_codes = 328, .mark = 8},
      .has_flags_in_offsets = true},
-    {14,
-     6,
-     147,
-     -48,
-     24,
-     40,
-     24,
-     8,
-     16,
-     52,
-     56,
-     3,
-     {104, 232, 320, 48},
+    {.major = 14,
+     .minor = 6,
+     .library = 147,
+     OFFSETS_FROM_13,
+     .builtin_kind = 3,
+     .wasm = {.instance_owner = 104, .module_bytes = 232, .module_codes = 320, .mark = 48},
      .has_flags_in_offsets = true},
 };
 
