@@ -53,8 +53,7 @@ __noinline int scorch_begin_block(struct budget *budget, uint64_t per_mille, uin
     uint64_t excess = budget_repay(budget, (struct allowance){per_mille, burst}, now), size = 1;
     if (excess) {
         /* Thinning by this much would just pay its way. The debt grows until it does. */
-        uint64_t demand =
-            SCALE * 1000 * budget->usual_cost / (budget->usual_gap * per_mille + 1);
+        uint64_t demand = SCALE * 1000 * budget->usual_cost / (budget->usual_gap * per_mille + 1);
         demand = smaller(larger(demand, SCALE / 4), SCALE * (uint64_t)LARGEST_BLOCK);
         size = smaller(1 + demand * excess / RAMP / SCALE, LARGEST_BLOCK);
     }
