@@ -5,6 +5,7 @@
 #include "capture/cpu_list.h"
 #include "capture/file_limit.h"
 #include "capture/probe_table.h"
+#include "capture/program_plan.h"
 #include "capture/sampler.h"
 #include "capture/timer.h"
 #include "note/kinds/heap.h"
@@ -271,6 +272,10 @@ void capture_want_prompt(struct capture *capture) {
 
 bool capture_can_probe(const struct capture *capture) {
     return capture->program.copy_ring_size;
+}
+
+bool capture_never_extends(const struct capture *capture) {
+    return !program_plan_has_copies(capture->plan);
 }
 
 void capture_probe_frames(struct capture *capture, uint32_t pid, uint32_t tid,

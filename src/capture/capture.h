@@ -40,5 +40,7 @@ void capture_probe_frames(struct capture *capture, uint32_t pid, uint32_t tid,
                           const struct frame_probe *probe);
 void capture_inherit_probe(struct capture *capture, uint32_t parent, uint32_t child);
 bool capture_can_probe(const struct capture *capture);
+/* Whether its events are of a kind whose stacks no privilege or kernel would let it extend. */
+bool capture_never_extends(const struct capture *capture);
 /* Has the other stack of a thread of Go's copied from now on, given go_likely_g. */
 void capture_follow_go(struct capture *capture, uint32_t tid, uint64_t g);

@@ -50,6 +50,15 @@ static enum route choose_route(const struct capture_plan *plan, const struct sou
     return ROUTE_DIRECT;
 }
 
+bool program_plan_has_copies(const struct capture_plan *plan) {
+    VECTOR_EACH(source, &plan->sources) {
+        if (source->attributes.sample_stack_user &&
+            choose_route(plan, source, false) != ROUTE_PLAIN)
+            return true;
+    }
+    return false;
+}
+
 static void find_namespace(struct sampling_settings *settings) {
     enum { KERNEL_MINOR_BITS = 20 };
     struct stat space;

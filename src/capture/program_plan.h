@@ -8,4 +8,6 @@
  * returns NULL and changes nothing. */
 struct bundle *program_plan_load(struct capture_plan *plan, size_t cpu_count,
                                  uint64_t *copy_ring_size);
+/* Whether they would copy any of its stacks, if they could be loaded. */
+bool program_plan_has_copies(const struct capture_plan *plan);
 const char *program_for_source(const struct source *source);

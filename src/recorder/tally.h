@@ -31,6 +31,7 @@ struct tally {
     struct intmap unnamed_jit; /* process serial -> id_list of frames */
     note_list jit_advice;      /* from the runtimes, for JIT code without names */
     uint64_t lost_sideband;
+    bool extends_stacks, never_extends; /* as the capture has it */
     bool lacks_watchpoints;
     bool is_last;
     VECTOR(uint64_t) words;

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "binary/elf_file.h"
-#include "capture/sample_program.h"
 #include "note/kinds/joins.h"
 #include "note/kinds/runtimes.h"
 #include "note/kinds/sampling.h"
@@ -118,10 +117,12 @@ static const struct note_kind *diagnose_depth(const struct tally *tally) {
         return NOTE_DEEP_WITHOUT_JOINS;
     if (options->call_graph.dump_size)
         return NOTE_DEEP_WITH_CHOSEN_DUMP;
-    if (tally->lacks_watchpoints && !sample_program_can_copy_stacks())
-        return NOTE_DEEP_WITHOUT_WATCHPOINTS;
-    if (sample_program_can_copy_stacks())
+    if (tally->extends_stacks)
         return NOTE_DEEP_AT_HIGH_RATE;
+    if (tally->never_extends)
+        return NOTE_DEEP_AT_THIS_EVENT;
+    if (tally->lacks_watchpoints)
+        return NOTE_DEEP_WITHOUT_WATCHPOINTS;
     return geteuid() ? NOTE_DEEP_UNPRIVILEGED : NOTE_DEEP_ON_OLD_KERNEL;
 }
 

@@ -131,6 +131,9 @@ static struct tally *cut(struct worker *worker, const struct event *event) {
     INTMAP_EACH(entry, &worker->processes.by_pid)
         name_the_rest(worker, entry->value);
     joins_sweep(&worker->builder.joins, event->time);
+    const struct capture *capture = worker->builder.capture;
+    done->extends_stacks = capture && capture_can_probe(capture);
+    done->never_extends = !capture || capture_never_extends(capture);
     done->lacks_watchpoints = worker->builder.joins.lacks_watchpoints;
     runtimes_end_window(&worker->builder.runtimes);
     struct runtime_shared *runtimes = &worker->builder.runtimes;

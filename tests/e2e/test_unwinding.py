@@ -207,3 +207,11 @@ def test_with_privilege_deep_stacks_are_copied_at_the_sample(build):
     recording = record("-F", 499, "--", build("shapes.c"), "alternate", 0.5, 0.00005)
     assert recording.stacks.whole_share() > 0.95
     assert recording.stats["joined"] <= 0.02 * recording.stats["samples"]
+
+
+@needs_root
+@pytest.mark.skipif(not os.path.exists("/sys/kernel/btf/vmlinux"), reason="needs a kernel with BTF")
+def test_advice_on_a_stack_beyond_every_copy_goes_by_what_was_copying(build):
+    """100,000 frames take over 4 MiB."""
+    command = ("--", build("shapes.c"), "deep", 0.3, 100_000)
+    assert "deep_at_high_rate" in record(*command).kinds

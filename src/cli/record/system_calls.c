@@ -67,7 +67,6 @@ static void allow_some_uses(scmp_filter_ctx filter, struct remaining_needs needs
     allow_if(filter, SCMP_SYS(ioctl), 1, request_type, perf_requests);
     allow_if(filter, SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD);
     allow_if(filter, SCMP_SYS(prctl), 0, whole, PR_SET_NAME);
-    allow_if(filter, SCMP_SYS(prctl), 0, whole, PR_GET_TID_ADDRESS);
     allow_if(filter, SCMP_SYS(prlimit64), 0, whole, 0);
     allow_if(filter, SCMP_SYS(sched_setaffinity), 0, whole, 0);
     allow_if(filter, SCMP_SYS(tgkill), 0, whole, getpid());

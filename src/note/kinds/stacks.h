@@ -47,6 +47,7 @@ NOTE_KIND(NOTE_DEEP_UNPRIVILEGED, TOO_DEEP,
           UNLESS_ROOT("run scorch with sudo, which copies",
                       "CAP_BPF lets scorch copy") " up to 1 MiB")
 NOTE_KIND(NOTE_DEEP_ON_OLD_KERNEL, TOO_DEEP, "Linux 5.15 with BTF lets scorch copy up to 1 MiB")
+NOTE_KIND(NOTE_DEEP_AT_THIS_EVENT, TOO_DEEP, "no more is copied for this kind of event")
 NOTE_KIND(NOTE_DEEP_AT_HIGH_RATE, TOO_DEEP,
           "nothing past 1 MiB is copied<{by_frequency:if}; below that, a lower -F may "
           "help|{by_period:if}; below that, a higher -c may help|, and less when events come fast>")
