@@ -111,6 +111,12 @@ def test_an_inlined_call_in_code_that_v8_has_given_up(node):
     assert callers_of(lingering, linger) == {second}
 
 
+def test_stacks_that_v8_has_taken_apart_are_not_blamed_on_its_cfi():
+    command = ("node", "--allow-natives-syntax", SCENES, "deoptimise", 0.5)
+    recording = record("-F", 999, "--", *command)
+    assert "cut_unconfirmed" in recording.kinds and "cut_without_cfi" not in recording.kinds
+
+
 def test_inlined_functions_have_their_own_files_and_lines(node):
     command = (node, "--no-maglev", WORKLOADS / "inlining.cjs", 0.4)
     stacks = record("-F", 999, "--lines", "--", *command).stacks

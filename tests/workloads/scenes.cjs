@@ -66,6 +66,16 @@ function abandon(isOver) {
   first(linger, isOver);
 }
 
+// Needs --allow-natives-syntax. Each frame of the recursion is taken apart as it is returned to.
+function deoptimise(isOver) {
+  const optimiseAndRun = new Function(
+    "f",
+    "%PrepareFunctionForOptimization(f); f(f, 2); %OptimizeFunctionOnNextCall(f); f(f, 1000);",
+  );
+  const body = "return depth ? self(self, depth - 1) + 1 : (%DeoptimizeFunction(self), 0);";
+  while (!isOver()) optimiseAndRun(new Function("self", "depth", `${body} // ${Math.random()}`));
+}
+
 function match(isOver) {
   const text = "ab".repeat(200);
   while (!isOver()) for (let turn = 0; turn < 10; turn++) /(a|b)*c$/.test(text);
@@ -82,4 +92,4 @@ function threads(isOver) {
 
 const [scene, seconds] = process.argv.slice(2);
 if (isMainThread) console.log(process.pid);
-({ reload, abandon, match, threads })[scene](() => cpuSeconds() > Number(seconds));
+({ reload, abandon, deoptimise, match, threads })[scene](() => cpuSeconds() > Number(seconds));

@@ -210,6 +210,9 @@ static void name_steps(struct v8 *v8, const struct runtime_sample *sample, struc
             vector_push(&stack->steps, *step);
         is_innermost &= !is_named && step->kind != STEP_JIT;
     }
+    /* Builtins keep their frame pointers, but for the one that takes optimised frames apart. */
+    if (stack->end == END_NO_RULE && v8->walked.count && is_builtin(v8, vector_last(&v8->walked)))
+        stack->end = END_UNCONFIRMED;
 }
 
 static void add_refusal(note_list *notes, const struct note_kind *kind, const struct binary *binary,
