@@ -186,9 +186,9 @@ def check_runtime(recording):
     for name in ("copy", "fail"):
         assert whole.through(name).share("main", "runtime", name) > 0.98
     assert whole.through("reflected").share("runtime", "java.lang.reflect.Method.invoke") > 0.95
-    # On aarch64, that stub leaves the bulk to another.
+    # On aarch64, that stub leaves the bulk to another, whose name depends on the JDK.
     assert whole.where(
-        lambda stack: "copy" in stack and re.search("arraycopy|copy_byte", stack[-1])
+        lambda stack: "copy" in stack and re.search("arraycopy|copy_byte|copy_longs", stack[-1])
     )
 
 
