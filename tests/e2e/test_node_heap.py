@@ -175,25 +175,20 @@ def test_a_build_that_cannot_be_read_is_named_with_the_cure(spawn):
 
 @pytest.mark.slow
 def test_the_typescript_compiler_as_nodes_own_profiler_sees_it():
-    """Both watch one run. V8's profiler charges builtins and its runtime to the function."""
+    """Both watch one run. Own times cannot be compared: in a builtin, V8 often skips a function."""
     folder = public_folder()
     own = ("--cpu-prof", "--cpu-prof-name=a.cpuprofile")
     recording = record("-F", 999, "--", "node", *own, WORKLOADS / "compiles.cjs", 6, cwd=folder)
     assert_whole(recording)
-    profile = json.loads((folder / "a.cpuprofile").read_text())
-    theirs = Stacks()
-    for one in profile["nodes"]:
-        place = one["callFrame"]
-        if place["url"].endswith("/typescript.js"):
-            theirs[place["lineNumber"] + 1] += one["hitCount"]
-    ours = Stacks()
-    in_scripts = recording.stacks.where(
-        lambda stack: not any("CollectGarb" in one for one in stack)
-    )
-    for stack, weight in of_scripts(in_scripts).items():
-        if found := stack and re.search(r"/typescript\.js:(\d+)\)$", stack[-1]):
-            ours[int(found[1])] += weight
-    assert {line for line, _ in theirs.most_common(3)} <= {line for line, _ in ours.most_common(20)}
+    theirs = Stacks.parse(scorch("collapse", folder / "a.cpuprofile").stdout)
+    ours = recording.stacks.where(lambda stack: not any("CollectGarb" in one for one in stack))
+
+    def having(stacks, pattern):
+        return stacks.where(lambda stack: any(re.search(pattern, one) for one in stack))
+
+    ours, theirs = (having(stacks, r"typescript\.js") for stacks in (ours, theirs))
+    for phase in r"^parseSourceFile\b", r"^checkSourceFile\b":
+        assert_share(having(ours, phase), ours, having(theirs, phase).total() / theirs.total())
 
 
 BUNDLE = "function a(){console.log();for(;;);}a();\n"
@@ -278,9 +273,14 @@ def test_the_current_line_of_code_that_is_not_optimised(node, tier):
     """V8 works out the lines of `churn` at once, as it would for its first exception."""
     command = (node, tier, "--no-enable-lazy-source-positions", WORKLOADS / "inlining.cjs", 0.3)
     stacks = record("-F", 999, "--lines", "--", *command).stacks
-    calls = stacks.where(lambda stack: stack[-1].startswith("scramble "))
-    assert_enough(calls, 0.03, 999)
-    assert all("inlining.cjs:7)" in stack[-2] for stack in calls)
+    # Baseline code spends most of its time in builtins, so the function is seldom the leaf.
+    callers = Stacks()
+    for stack, weight in stacks.items():
+        for caller, callee in zip(stack, stack[1:]):
+            if callee.startswith("scramble "):
+                callers[caller] += weight
+    assert_enough(callers, 0.03, 999)
+    assert all("inlining.cjs:7)" in caller for caller in callers)
 
 
 @pytest.mark.slow
