@@ -57,6 +57,16 @@ static void prefetch_stack(const struct sample *sample) {
         __builtin_prefetch(sample->stack + at);
 }
 
+/* Among thousands of processes, each of these is a miss of the cache too. */
+static struct process *process_to_unwind(struct worker *worker, const struct event *event) {
+    prefetch_stack(&event->sample);
+    struct process *process = process_table_get(&worker->processes, event->pid);
+    __builtin_prefetch(process->runtimes);
+    __builtin_prefetch(process->mappings.items);
+    __builtin_prefetch(process->mappings.items + process->mappings.count / 2);
+    return process;
+}
+
 static struct counted_stack count_idle_task(struct worker *worker, const struct event *event) {
     struct tally *tally = worker->tally;
     struct stack stack = {.skipped = event->sample.skipped};
@@ -73,7 +83,6 @@ static struct counted_stack count_idle_task(struct worker *worker, const struct 
 
 static const struct stack *unwind(struct worker *worker, struct process *process,
                                   struct thread *thread, const struct event *event) {
-    prefetch_stack(&event->sample);
     joins_sweep(&worker->builder.joins, event->time);
     worker->builder.stack.names = worker->tally->raw;
     stack_builder_run(&worker->builder, process, thread, event);
@@ -81,7 +90,7 @@ static const struct stack *unwind(struct worker *worker, struct process *process
 }
 
 const struct stack *worker_unwind(struct worker *worker, const struct event *event) {
-    struct process *process = process_table_get(&worker->processes, event->pid);
+    struct process *process = process_to_unwind(worker, event);
     return unwind(worker, process, process_thread(process, event->tid), event);
 }
 
@@ -99,7 +108,7 @@ struct counted_stack worker_count(struct worker *worker, const struct event *eve
         return (struct counted_stack){tally_origin(tally, NULL, NULL, event->cpu), ROOT_NODE};
     }
     summary->shortened += event->sample.was_shortened;
-    struct process *process = process_table_get(&worker->processes, event->pid);
+    struct process *process = process_to_unwind(worker, event);
     struct thread *thread = process_thread(process, event->tid);
     unwind(worker, process, thread, event);
     return (struct counted_stack){
