@@ -12,7 +12,7 @@
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
 /* The verifier goes through inlined code at each use, and in each turn of a loop, but through a
- * global __noinline function once. Its time is half of a recording's start. */
+ * global __noinline function once. Its time is a third of a recording's start. */
 #define INLINE static __always_inline
 
 #define DEFINE_MAP(name, kind, key_type, value_type, entries)                                      \
