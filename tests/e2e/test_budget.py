@@ -41,6 +41,16 @@ def test_a_deep_stack_at_a_high_rate_is_thinned_and_whole(floods):
 
 @needs_root
 @needs_bpf
+def test_deep_stacks_are_thinned_and_not_cut_while_scorch_stalls(floods):
+    """These 40 samples are four times what the ring of copies holds."""
+    script = 'kill -STOP $PPID; "$0" deep 900 0.02; kill -CONT $PPID'
+    recording = record("-F", 1999, "--no-join", "--", "sh", "-c", script, floods)
+    looping = recording.stacks.through("loop_for")
+    assert {stack.count("descend") for stack in looping} == {901}
+
+
+@needs_root
+@needs_bpf
 def test_the_depth_does_not_depend_on_the_rate(floods):
     looping = record("-F", 9, "--no-join", "--", floods, "deep", 600, 0.6).stacks.through(
         "loop_for"

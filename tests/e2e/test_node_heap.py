@@ -175,7 +175,7 @@ def test_a_build_that_cannot_be_read_is_named_with_the_cure(spawn):
 
 @pytest.mark.slow
 def test_the_typescript_compiler_as_nodes_own_profiler_sees_it():
-    """Both watch one run. Own times are too close to rank, and the two charge builtins differently."""
+    """Both watch one run. Own times are too close together to be ranked."""
     folder = public_folder()
     own = ("--cpu-prof", "--cpu-prof-name=a.cpuprofile")
     recording = record("-F", 999, "--", "node", *own, WORKLOADS / "compiles.cjs", 6, cwd=folder)

@@ -22,6 +22,7 @@ struct budget {
     uint64_t usual_cost, usual_gap; /* of a picked event, and between any two */
     uint64_t block_start, block_end;
     uint32_t block_size, seen, pick;
+    uint32_t smallest_block; /* for the next one, whatever the debt */
 };
 
 INLINE uint64_t smaller(uint64_t left, uint64_t right) {
@@ -57,6 +58,7 @@ __noinline int scorch_begin_block(struct budget *budget, uint64_t per_mille, uin
         demand = smaller(larger(demand, SCALE / 4), SCALE * (uint64_t)LARGEST_BLOCK);
         size = smaller(1 + demand * excess / RAMP / SCALE, LARGEST_BLOCK);
     }
+    size = larger(size, budget->smallest_block);
     budget->block_size = size;
     budget->pick = size > 1 ? bpf_get_prandom_u32() % size : 0;
     budget->seen = 0;

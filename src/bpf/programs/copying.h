@@ -81,9 +81,13 @@ __noinline int scorch_copy_stack(uint64_t time, uint64_t sp, uint64_t end, uint3
     return 0;
 }
 
+INLINE uint64_t full_quarters(void) {
+    return 4 * bpf_ringbuf_query(&copies, BPF_RB_AVAIL_DATA) / settings.copy_ring_size;
+}
+
 /* Wakes the sampler once the ring is a quarter full. Returns whether it is half full. */
 __noinline int scorch_ring_bell(void) {
-    uint64_t quarters = 4 * bpf_ringbuf_query(&copies, BPF_RB_AVAIL_DATA) / settings.copy_ring_size;
+    uint64_t quarters = full_quarters();
     void *bell = quarters ? bpf_ringbuf_reserve(&copies, sizeof(uint64_t), 0) : NULL;
     if (bell)
         bpf_ringbuf_discard(bell, BPF_RB_FORCE_WAKEUP);
@@ -131,6 +135,10 @@ INLINE uint32_t copy_or_skip(struct occasion *occasion) {
         budget->debt += smaller(bpf_ktime_get_ns() - occasion->now, LARGEST_COST);
         return 1;
     }
+    /* A burst of deep stacks fills the ring long before it runs up a debt, and a full ring would
+     * cut them short. */
+    uint64_t quarters = settings.copy_ring_size ? full_quarters() : 0;
+    budget->smallest_block = quarters > 2 ? 64 : quarters > 1 ? 8 : 1;
     uint32_t weight = budget_admit(budget, COPYING_ALLOWANCE, occasion->now);
     if (weight && must_copy)
         copy(occasion, &plan);
