@@ -72,7 +72,8 @@ def test_thinning_only_the_deep_samples_leaves_shares_alone(floods):
 @needs_bpf
 @pytest.mark.parametrize("event", ["offcpu", "wall"])
 def test_a_flood_of_short_waits_keeps_its_shares_and_its_long_wait(floods, event):
-    recording = record("-e", event, "--", *ONE_CPU, floods, "ping_pong", 1, 1)
+    """About one stack is picked for each millisecond of waiting. The margin needs thousands."""
+    recording = record("-e", event, "--", *ONE_CPU, floods, "ping_pong", 1, 5)
     truth, stacks = truth_of(recording), recording.stacks
     slept = stacks.through("long_sleep").total() / 1e6
     assert 1 - 0.005 <= slept <= truth["slept"] + 0.005
