@@ -63,7 +63,8 @@ static struct process *process_to_unwind(struct worker *worker, const struct eve
     struct process *process = process_table_get(&worker->processes, event->pid);
     __builtin_prefetch(process->runtimes);
     __builtin_prefetch(process->mappings.items);
-    __builtin_prefetch(process->mappings.items + process->mappings.count / 2);
+    if (process->mappings.count)
+        __builtin_prefetch(process->mappings.items + process->mappings.count / 2);
     return process;
 }
 
