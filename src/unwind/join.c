@@ -217,10 +217,10 @@ uint64_t joins_prepare(struct joins *joins, const struct deep_sample *sample) {
     return top;
 }
 
-static void forget_older(struct joins *joins, uint64_t time) {
+static void forget_up_to(struct joins *joins, uint64_t time) {
     AUTO_VECTOR id_list idle = {0};
     INTMAP_EACH(entry, &joins->by_tid) {
-        if (((const struct outer_frames *)entry->value)->sampled_at < time)
+        if (((const struct outer_frames *)entry->value)->sampled_at <= time)
             vector_push(&idle, entry->key);
     }
     VECTOR_EACH(tid, &idle)
@@ -231,11 +231,12 @@ void joins_sweep(struct joins *joins, uint64_t time) {
     if (time < joins->next_sweep)
         return;
     joins->next_sweep = time + IDLE_LIMIT / 2;
-    forget_older(joins, time - MIN(time, IDLE_LIMIT));
+    if (time >= IDLE_LIMIT)
+        forget_up_to(joins, time - IDLE_LIMIT);
 }
 
 void joins_free(struct joins *joins) {
-    forget_older(joins, UINT64_MAX);
+    forget_up_to(joins, UINT64_MAX);
     intmap_free(&joins->by_tid);
     vector_free(&joins->memory);
 }
